@@ -1,0 +1,3 @@
+from atline_shared.errors import AtlineError, ChannelError, ModelError
+
+__all__ = ["AtlineError", "ChannelError", "ModelError"]
