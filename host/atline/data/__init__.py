@@ -1,0 +1,8 @@
+"""Tables of readings: the one way in, and the one way out, for every command that takes DATA."""
+
+from atline.data.files import replace_file
+from atline.data.reading import read_table
+from atline.data.table import Reference, Table
+from atline.data.writing import write_table
+
+__all__ = ["Reference", "Table", "read_table", "replace_file", "write_table"]

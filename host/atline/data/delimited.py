@@ -1,0 +1,125 @@
+"""Delimited text to rows of cells. Nothing here knows what a spectrum is."""
+
+import csv
+import re
+from collections.abc import Iterator
+from itertools import chain, islice
+from statistics import median_low
+from typing import NamedTuple
+
+from atline_shared import AtlineError
+
+# A row keeps its cells in one string, which numpy parses without making an object of each.
+BREAK = "\x01"
+HEAD_ROWS = 200  # the header, and enough rows to show the table's shape, are among these
+MAX_ROWS = 1_000_000
+MAX_COLUMNS = 100_000
+
+_OTHER_FORMATS = {
+    b"PK\x03\x04": "an Excel workbook or a zip archive",
+    b"\xd0\xcf": "a Shimadzu .spc file or an old Excel workbook",
+    b"\x0a\x0a\xfe\xfe": "a Bruker OPUS file",
+    b"##TITLE": "a JCAMP-DX file",
+    b"\x1f\x8b": "a gzip archive",
+    b"%PDF": "a PDF document",
+}
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+_FILLED = re.compile(rf"[^\s{BREAK}]")
+
+
+class Row(NamedTuple):
+    """A row that is not empty."""
+
+    line: int  # counted from 1, as a spreadsheet shows it
+    text: str  # the cells, joined by BREAK
+
+    def cells(self) -> list[str]:
+        """The cells up to the last filled one, without padding."""
+        cells = [cell.strip() for cell in self.text.split(BREAK)]
+        while not cells[-1]:
+            cells.pop()
+        return cells
+
+
+class Sheet(NamedTuple):
+    """What any format of table comes down to."""
+
+    source: str
+    rows: list[Row]
+    decimal: str  # the mark to assume if no number settles it
+    ends_abruptly: bool  # whether the last row may have been cut short
+
+
+def read_delimited(content: bytes, source: str) -> Sheet:
+    """Split a text file at tabs, semicolons, bars or commas."""
+    text = _decode(content, source)
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    lines = text.split("\n", MAX_ROWS + 1)
+    if len(lines) > MAX_ROWS + 1:
+        raise AtlineError(f"{source}: more than the limit of {MAX_ROWS:,} rows. Split the table.")
+    separator = _separator(lines, source)
+    rows = list(_rows(lines, separator, source))
+    return Sheet(source, rows, "," if separator == ";" else ".", bool(lines[-1].strip()))
+
+
+def _decode(content: bytes, source: str) -> str:
+    from charset_normalizer import from_bytes
+
+    kinds = [kind for magic, kind in _OTHER_FORMATS.items() if content.startswith(magic)]
+    match = None if kinds else from_bytes(content, cp_isolation=_ENCODINGS, threshold=1).best()
+    text = str(match)
+    if match is None or "\0" in text or BREAK in text:
+        cause = f"this is {kinds[0]}" if kinds else "this is a binary or damaged file"
+        raise AtlineError(f"{source}: {cause}, not a text table. Export it as CSV (UTF-8) text.")
+    return text
+
+
+def _separator(lines: list[str], source: str) -> str:
+    """The first candidate that cuts the top lines alike. Commas are last: numbers hold them too."""
+    top = list(islice(filter(str.strip, lines), HEAD_ROWS))
+    if not top:
+        raise AtlineError(f"{source}: the file is empty. Export the table again.")
+    if max(line.count(mark) for line in top for mark in "\t;|,") > 2 * MAX_COLUMNS:
+        raise too_wide(source)
+    bare = [re.sub('"[^"]*"', "", line) for line in top]
+    for separator in "\t;|":
+        counts = [line.count(separator) for line in bare]
+        usual = median_low(counts[len(counts) // 2 :] if len(counts) > 4 else [max(counts)])
+        # A note may hold semicolons, but then no cell of the line has more than one comma.
+        lines_cut = [line for line in bare if line.count(separator) == usual]
+        if usual and any(line.count(",") <= usual + 1 for line in lines_cut):
+            return separator
+    return ","
+
+
+def _rows(lines: list[str], separator: str, source: str) -> Iterator[Row]:
+    remaining = iter(lines)
+    for number, line in enumerate(remaining, 1):
+        if '"' in line:  # a quoted cell may hold separators, and run on into the next lines
+            record = (part + "\n" for part in chain([line], remaining, [BREAK]))
+            try:
+                cells = next(csv.reader(record, delimiter=separator, skipinitialspace=True))
+            except csv.Error:
+                cells = [BREAK]
+            if BREAK in cells[-1] or any(_swallows_rows(cell, separator) for cell in cells[:-1]):
+                raise AtlineError(
+                    f'{source}, row {number}: a quotation mark (") opens a cell and none closes '
+                    "it. Remove it, or export the table again."
+                )
+            text = BREAK.join(cells)
+        else:
+            text = line.replace(separator, BREAK)
+        if _FILLED.search(text):
+            yield Row(number, text)
+
+
+def _swallows_rows(cell: str, separator: str) -> bool:
+    return "\n" in cell and bool(re.search(rf"(\d[{separator}]-?\d[\d.,]*){{2}}.*\n", cell))
+
+
+def too_wide(source: str) -> AtlineError:
+    """The refusal of a table with too many columns."""
+    return AtlineError(
+        f"{source}: more than the limit of {MAX_COLUMNS:,} columns. Export a narrower range."
+    )

@@ -1,0 +1,55 @@
+"""Whole files in and out, with the operating system's complaints turned into our own."""
+
+import os
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from atline_shared import AtlineError
+
+MAX_BYTES = 1_000_000_000
+
+FilePath = str | os.PathLike[str]
+
+
+def read_file(path: FilePath) -> bytes:
+    """The content of a file or pipe of at most MAX_BYTES."""
+    try:
+        with open(path, "rb") as stream:
+            if os.fstat(stream.fileno()).st_size <= MAX_BYTES:
+                content = stream.read(MAX_BYTES + 1)  # a pipe does not tell its size
+                if len(content) <= MAX_BYTES:
+                    return content
+    except OSError as error:
+        raise AtlineError(
+            f"{path}: cannot be read ({error.strerror}). Give the path of a table that you can open."
+        ) from error
+    raise AtlineError(f"{path}: larger than the limit of {MAX_BYTES / 1e9:g} GB. Split the table.")
+
+
+def replace_file(path: FilePath, content: bytes) -> None:
+    """Write a file whole or not at all: whatever fails, an older file there stays as it was."""
+    try:
+        if os.path.exists(path) and not os.path.isfile(path):
+            Path(path).write_bytes(content)  # a pipe or device must not be renamed away
+        else:
+            _swap_in(Path(os.path.realpath(path)), content)
+    except OSError as error:
+        raise AtlineError(
+            f"{path}: cannot be written ({error.strerror}). Name a file in a folder that exists "
+            "and has room, and close any program that holds it open."
+        ) from error
+
+
+def _swap_in(target: Path, content: bytes) -> None:
+    draft = target.parent / f".atline-{os.urandom(6).hex()}.part"
+    try:
+        with open(draft, "xb") as stream:
+            with suppress(OSError):  # there may be no older file, or no modes on this drive
+                shutil.copymode(target, draft)
+            stream.write(content)
+            stream.flush()
+            os.fsync(stream.fileno())
+        os.replace(draft, target)
+    finally:
+        draft.unlink(missing_ok=True)

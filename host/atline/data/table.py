@@ -1,0 +1,174 @@
+"""A table of readings, with the names and laboratory values that stand beside them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import cast
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from atline.data import names
+from atline.data.numbers import DoubtfulNumber, decimal_mark, is_number, parse_number
+from atline_shared import AtlineError
+
+FEWEST_CURVE_CHANNELS = 30
+
+_IDENTIFIERS = {"id", "name", "no", "no.", "nr", "#", "column 1", "unnamed: 0"}
+_CATEGORIES = {"batch", "class", "instrument", "set"}
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """One constituent's laboratory values. Rows with no number are NaN, and are listed."""
+
+    values: NDArray[np.float64]
+    unit: str
+    skipped: list[tuple[int, str]]  # the row's index in the table, and what its cell says
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Rows of readings on common channels. From arrays: `Table("mine", spectra, wavelengths)`."""
+
+    source: str  # how messages name the table
+    readings: NDArray[np.float64]  # rows × channels; NaN where a cell held no number
+    channels: tuple[float, ...] | tuple[str, ...]  # a rising axis, or names
+    unit: str = ""  # of the axis: "nm", "cm-1", or "" if the file does not say
+    discrete: bool = cast(bool, None)  # if not given: whether the channels are few, or named
+    columns: dict[str, list[str]] = field(default_factory=dict)  # all the others, as text
+    lines: Sequence[int] = ()  # where each row stands in the file, counted from 1
+    decimal: str = "."  # the file's decimal mark
+
+    def __post_init__(self) -> None:
+        readings = np.ascontiguousarray(self.readings, dtype=np.float64)
+        named = any(isinstance(channel, str) for channel in self.channels)
+        channels = tuple(map(str if named else float, self.channels))
+        lines = tuple(map(int, self.lines)) or tuple(range(1, len(readings) + 1))
+        lengths = {len(lines), *map(len, self.columns.values())}
+        if readings.shape[1:] != (len(channels),) or lengths != {len(readings)}:
+            raise AtlineError(
+                f"{self.source}: readings of shape {readings.shape} need one channel for each "
+                "column, and one cell for each row in every other column."
+            )
+        if not named and not np.all(np.diff(np.array(channels)) > 0):
+            raise AtlineError(f"{self.source}: the axis must rise. Sort the channels.")
+        if named and self.discrete is False:
+            raise AtlineError(f"{self.source}: named variables form no curve. Leave them discrete.")
+        if self.discrete is None:
+            object.__setattr__(self, "discrete", named or len(channels) < FEWEST_CURVE_CHANNELS)
+        object.__setattr__(self, "readings", readings)
+        object.__setattr__(self, "channels", channels)
+        object.__setattr__(self, "lines", lines)
+
+    def __len__(self) -> int:
+        return len(self.readings)
+
+    @cached_property
+    def sample_column(self) -> str | None:
+        """The header of the column that names the samples, if there is one."""
+        spellings = filter(names.names_samples, self.columns)
+        for header in (*names.matching("sample", self.columns), *spellings):
+            return header
+        for header, cells in list(self.columns.items())[:1]:
+            if names.folded(header) in _IDENTIFIERS:
+                return header
+            # Names are text and, even with replicates, varied. Classes and lab values are not.
+            texts = {cell for cell in cells if not is_number(cell)}
+            mostly_text = 2 * len(texts) > len(set(cells))
+            if mostly_text and 5 * len(texts) >= len(cells):
+                return None if names.folded(header) in _CATEGORIES else header
+        return None
+
+    @cached_property
+    def samples(self) -> list[str]:
+        """Each row's name, as text. Rows of a table without names are numbered from 1."""
+        if self.sample_column is None:
+            return [str(number) for number in range(1, len(self) + 1)]
+        return self.columns[self.sample_column]
+
+    def has(self, name: str) -> bool:
+        """Whether a column goes by this name."""
+        return bool(names.matching(name, self.columns))
+
+    def column(self, name: str) -> list[str]:
+        """A column's cells. Letter case, and a unit in the header, do not matter."""
+        if names.folded(name) == "sample":
+            return self.samples
+        return self.columns[names.find(name, self.columns, self.source)]
+
+    def reference(self, name: str) -> Reference:
+        """A column as numbers. `<0.1`, `n.d.` and an empty cell are skipped, never read as 0."""
+        header = names.find(name, self.columns, self.source)
+        cells, unit = self.columns[header], names.split_unit(header)[1]
+        numerals = [cell.removesuffix("%") for cell in cells]
+        if unit != "%" and numerals != cells:
+            # Beside 22.5%, a bare 0.225 may be on either scale, so the two are never mixed.
+            unit, numerals = (unit, cells) if any(map(is_number, cells)) else ("%", numerals)
+        decimal = decimal_mark(numerals, self.decimal)
+        values = np.empty(len(cells))
+        for row, numeral in enumerate(numerals):
+            try:
+                values[row] = parse_number(numeral, decimal)
+            except DoubtfulNumber as doubt:
+                raise AtlineError(f"{self._place(row, header)}: {doubt}") from None
+        skipped = np.flatnonzero(np.isnan(values)).tolist()
+        return Reference(values, unit, [(row, cells[row]) for row in skipped])
+
+    def where(self, conditions: Iterable[str]) -> "Table":
+        """The rows that meet every condition, each written `COLUMN=VALUE[,VALUE...]`."""
+        table = self
+        for condition in conditions:
+            name, equals, choices = condition.partition("=")
+            if not equals:
+                raise AtlineError(f"{condition!r} is no condition. Write it as set=cal,val.")
+            cells = table.column(name.strip())
+            wanted = {names.folded(choice) for choice in (choices, *choices.split(","))}
+            rows = [row for row, cell in enumerate(cells) if names.folded(cell) in wanted]
+            if not rows:
+                which = "no row" if table is self else "none of the remaining rows"
+                raise AtlineError(
+                    f"{self.source}: {which} has {condition!r}. Choose from {names.listing(cells)}."
+                )
+            table = table.take(rows)
+        return table
+
+    def take(self, rows: ArrayLike | slice) -> "Table":
+        """Some rows, by index, mask or slice. They keep their names and their lines in the file."""
+        if not isinstance(rows, slice):
+            rows = np.asarray(rows, dtype=None if np.size(rows) else int)
+        chosen = np.arange(len(self))[rows].tolist()
+        columns = self.columns
+        if not self.has("sample") and not any(map(names.names_samples, columns)):
+            columns = {"sample": self.samples, **columns}
+        return replace(
+            self,
+            readings=self.readings[chosen],
+            columns={header: [cells[row] for row in chosen] for header, cells in columns.items()},
+            lines=[self.lines[row] for row in chosen],
+        )
+
+    def require_complete(self) -> None:
+        """Refuse a table in which any channel of any row lacks a number."""
+        missing = ~np.isfinite(self.readings)
+        if missing.any():
+            row, channel = divmod(int(missing.argmax()), len(self.channels))
+            count = int(missing.sum())
+            raise AtlineError(
+                f"{self._place(row, self.channel_headers[channel])}: the reading is empty or not "
+                f"a number{f' (the first of {count})' if count > 1 else ''}. "
+                "Restore the value, or delete the row."
+            )
+
+    @property
+    def channel_headers(self) -> list[str]:
+        """Each channel as a header: its name, or its position in full, with the unit if known."""
+        return [
+            channel
+            if isinstance(channel, str)
+            else f"{np.format_float_positional(channel, trim='-')} {self.unit}".rstrip()
+            for channel in self.channels
+        ]
+
+    def _place(self, row: int, header: str) -> str:
+        return f"{self.source}, row {self.lines[row]}, column {header!r}"

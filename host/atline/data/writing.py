@@ -1,0 +1,50 @@
+"""From a Table to plain CSV that reads back the same."""
+
+import csv
+import io
+import os
+from typing import TextIO
+
+from atline.data import names
+from atline.data.files import FilePath, replace_file
+from atline.data.numbers import decimal_mark, is_number
+from atline.data.table import Table
+from atline_shared.text import spreadsheet_cell
+
+
+def write_table(table: Table, destination: FilePath | TextIO) -> None:
+    """Write `sample`, the other columns, then the channels, with every digit and a decimal point.
+
+    A path is replaced whole or not at all.
+    """
+    text = "".join(_lines(table))
+    if isinstance(destination, str | os.PathLike):
+        # Without a byte order mark, Excel takes UTF-8 for the local Windows encoding.
+        replace_file(destination, text.encode("utf-8" if text.isascii() else "utf-8-sig"))
+    else:
+        destination.write(text)
+
+
+def _lines(table: Table) -> list[str]:
+    columns = {"sample": table.samples}
+    for header, cells in table.columns.items():
+        renamed = header == table.sample_column and names.names_samples(header)
+        if not renamed:
+            columns[header] = _with_points(cells, table.decimal)
+    lines = [_joined([*columns, *table.channel_headers]) + "\n"]
+    for *cells, reading in zip(*columns.values(), table.readings, strict=True):
+        numbers = ",".join(map(repr, reading.tolist())).replace("nan", "")
+        lines.append(f"{_joined(cells)},{numbers}\n")
+    return lines
+
+
+def _with_points(cells: list[str], decimal: str) -> list[str]:
+    if decimal_mark(cells, decimal) == ".":
+        return cells
+    return [c.replace(".", "").replace(",", ".") if "," in c and is_number(c) else c for c in cells]
+
+
+def _joined(cells: list[str]) -> str:
+    line = io.StringIO()
+    csv.writer(line).writerow(map(spreadsheet_cell, cells))
+    return line.getvalue().removesuffix("\r\n")
