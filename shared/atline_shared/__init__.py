@@ -1,3 +1,21 @@
-from atline_shared.errors import AtlineError, ChannelError, ModelError
+"""The model file and the one scorer: reading -> values -> verdict.
 
-__all__ = ["AtlineError", "ChannelError", "ModelError"]
+Everything here but `ops_numpy`, `batch` and `hints` runs unchanged on MicroPython.
+"""
+
+from atline_shared.errors import AtlineError, ChannelError, ModelError
+from atline_shared.loading import load_model
+from atline_shared.model import Model, reading_fault
+from atline_shared.verdicts import Evaluation, Result, judge
+
+__all__ = [
+    "AtlineError",
+    "ChannelError",
+    "Evaluation",
+    "Model",
+    "ModelError",
+    "Result",
+    "judge",
+    "load_model",
+    "reading_fault",
+]

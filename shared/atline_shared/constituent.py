@@ -1,0 +1,129 @@
+"""A constituent: its value, how sure that is, and the limits that it is held to."""
+
+from atline_shared.heads import build_head
+from atline_shared.verdicts import FAIL, OUTLIER, WARN, Observation
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from atline_shared.hints import Array, Checks, Number, Part
+    from atline_shared.views import Views
+
+INFINITY = float("inf")
+
+
+class Constituent:
+    """Limits are held in steps of the last digit shown, so that what is shown is what is judged."""
+
+    def __init__(self, part: "Part", views: "Views") -> None:
+        self.name: str = part["name"]
+        self.unit: str = part["unit"]
+        self.decimals: int = part["decimals"]
+        self.steps_per_unit: int = 10**self.decimals
+        self.spec: list[float | None] | None = part["spec"]
+        self.warn: list[float | None] | None = part["warn"]
+        self.spec_steps, self.warn_steps = self._in_steps(self.spec), self._in_steps(self.warn)
+        self.range: list[float] | None = part["range"]
+        self.half_width: float | None = part["half_width"]
+        self.interval_grows: bool = part["interval_grows"]
+        self.spread_limit: float | None = part["spread_limit"]
+        self._intercept = part["intercept"]
+        self._heads = [build_head(head, views) for head in part["heads"]]
+        self._spread = build_head(part["spread"], views) if part["spread"] else None
+        self.tolerances: list[float] = [part["tolerance"]] + ([0.01] if self._spread else [])
+
+    def _in_steps(self, limits: "list[float | None] | None") -> "tuple[float, float] | None":
+        if limits is None:
+            return None
+        low, high = limits
+        return (
+            -INFINITY if low is None else self.steps(low),
+            INFINITY if high is None else self.steps(high),
+        )
+
+    def steps(self, value: "Number") -> "Number":
+        return (value * self.steps_per_unit + 0.5) // 1
+
+    def text(self, value: float) -> str:
+        steps = int(self.steps(value))
+        whole, fraction = divmod(abs(steps), self.steps_per_unit)
+        digits = "." + str(self.steps_per_unit + fraction)[1:] if self.decimals else ""
+        return ("-" if steps < 0 else "") + str(whole) + digits
+
+    def measure(self, seen: "list[Array]") -> "list[Number]":
+        value = self._intercept
+        for head in self._heads:
+            value = value + head(seen)
+        return [value, self._spread(seen)] if self._spread else [value]
+
+    def observe(self, numbers: "Sequence[Number]") -> "Estimate":
+        return Estimate(self, *numbers)
+
+
+class Estimate(Observation):
+    """`value` and `half_width` may be adjusted before judging; `predicted` stays the model's own.
+
+    `spread` is the predictive SD, as a multiple of that of a typical held-out sample.
+    """
+
+    def __init__(self, constituent: Constituent, value: "Number", spread: "Number" = 1.0) -> None:
+        self.constituent, self.name, self.spread = constituent, constituent.name, spread
+        self.value = self.predicted = value
+        self.half_width = constituent.half_width
+        if constituent.interval_grows:
+            self.half_width = self.half_width * spread
+
+    def shown(self) -> str:
+        return self.constituent.text(self.value)
+
+    def checks(self) -> "Checks":
+        constituent = self.constituent
+        if constituent.range:
+            low, high = constituent.range
+            margin = constituent.half_width or 0
+            inside = (self.predicted >= low - margin) & (self.predicted <= high + margin)
+            yield inside, OUTLIER, self._beyond_range
+        if constituent.spread_limit:
+            yield self.spread <= constituent.spread_limit, OUTLIER, self._too_unsure
+        if constituent.spec_steps:
+            low, high = constituent.spec_steps
+            steps = constituent.steps(self.value)
+            yield (steps >= low) & (steps <= high), FAIL, self._out_of_spec
+            if self.half_width is not None:
+                reach = self.half_width * constituent.steps_per_unit
+                clear = (steps - reach >= low) & (steps + reach <= high)
+                yield clear | (steps < low) | (steps > high), WARN, self._near_spec
+        if constituent.warn_steps:
+            low, high = constituent.warn_steps
+            steps = constituent.steps(self.value)
+            yield (steps >= low) & (steps <= high), WARN, self._past_warning
+
+    def _beyond_range(self) -> str:
+        text = self.constituent.text
+        covered = " to ".join([text(end) for end in self.constituent.range or ()])
+        return f"{self.name} {text(self.predicted)} is outside the calibrated range, {covered}"
+
+    def _too_unsure(self) -> str:
+        return f"{self.name} is {self.spread:.1f} times as uncertain as usual"
+
+    def _nearest(self, limits: "list[float | None] | None") -> float:
+        ends = [end for end in limits or () if end is not None]
+        return min(ends, key=lambda end: abs(end - self.value))
+
+    def _past(self, limits: "list[float | None] | None", kind: str) -> str:
+        limit = self._nearest(limits)
+        side = "below" if self.value < limit else "above"
+        return f"{self.name} {self.shown()} is {side} the {kind} {self.constituent.text(limit)}"
+
+    def _out_of_spec(self) -> str:
+        return self._past(self.constituent.spec, "specification limit")
+
+    def _past_warning(self) -> str:
+        return self._past(self.constituent.warn, "warning limit")
+
+    def _near_spec(self) -> str:
+        text = self.constituent.text
+        interval = f"{self.shown()} +/- {text(self.half_width)}"
+        limit = text(self._nearest(self.constituent.spec))
+        return f"{self.name} {interval} is too near the specification limit {limit} to be sure"

@@ -1,0 +1,48 @@
+"""Names for annotations. MicroPython has no `typing`: import these under `TYPE_CHECKING` only."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Protocol, TypeAlias
+
+# A vector for each spectrum, or a constant vector or matrix, in either back end's own type.
+Array: TypeAlias = Any
+# A number for each spectrum: a float for one spectrum, a column for a batch.
+Number: TypeAlias = Any
+# One part of a model as the file describes it, with its arrays unpacked.
+Part: TypeAlias = dict[str, Any]
+# Whether a rule holds, the verdict if it does not, and how to put that in words.
+Check: TypeAlias = tuple[Any, str, Callable[[], str]]
+Checks: TypeAlias = Iterator[Check]
+# Takes every view of a spectrum, and gives one number.
+Measure: TypeAlias = Callable[[list[Array]], Number]
+
+
+class Ops(Protocol):
+    """What a back end offers beside + - * / and @. Everything acts along the last axis."""
+
+    bits: int
+
+    def unpack(self, data: memoryview, typecode: str, shape: Sequence[int]) -> Array: ...
+    def vector(self, values: Sequence[float]) -> Array: ...
+    def quietly(self, measure: Callable[[Array], list[Number]]) -> Callable[[Array], list[Number]]:
+        """Wrap `measure` so that bad arithmetic gives NaN, not a warning or an exception."""
+
+    def width(self, a: Array) -> int: ...
+    def first(self, a: Array) -> Number: ...
+    def total(self, a: Array) -> Number: ...
+    def mean(self, a: Array) -> Number: ...
+    def largest(self, a: Array) -> Number: ...
+    def smallest(self, a: Array) -> Number: ...
+    def dot(self, a: Array, b: Array) -> Number: ...
+    def exp(self, a: Array) -> Array: ...
+    def log(self, a: Array) -> Array: ...
+    def stack(self, numbers: Sequence[Number]) -> Array: ...
+    def join(self, arrays: Sequence[Array]) -> Array: ...
+    def take(self, a: Array, positions: Array) -> Array: ...
+    def reflect(self, a: Array, width: int) -> Array:
+        """Extend both ends by `width` points, by odd reflection about the end points."""
+
+    def correlate(self, a: Array, kernel: Array, step: int) -> Array:
+        """Slide `kernel` along without padding, and keep every `step`-th output."""
+
+    def distances(self, a: Array, references: Array) -> Array:
+        """Squared distances to each row of `references`."""

@@ -1,0 +1,86 @@
+"""The scorer's array operations on numpy, for one spectrum or a matrix of them.
+
+For a matrix, a number for each spectrum is a column, so that it broadcasts along its own row.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from atline_shared.hints import Array, Number
+
+
+class NumpyOps:
+    def __init__(self, bits: int = 64) -> None:
+        self.bits = bits
+        self._float = np.dtype(f"f{bits // 8}")
+
+    def unpack(self, data: memoryview, typecode: str, shape: Sequence[int]) -> Array:
+        stored = np.frombuffer(data, "<" + typecode).reshape(shape)
+        array = stored.astype(np.intp if typecode == "i" else self._float)
+        array.flags.writeable = False
+        return array
+
+    def vector(self, values: Sequence[float]) -> Array:
+        return np.asarray(values, self._float)
+
+    def quietly(self, measure: Callable[[Array], list[Number]]) -> Callable[[Array], list[Number]]:
+        return np.errstate(all="ignore")(measure)
+
+    def width(self, a: Array) -> int:
+        return int(a.shape[-1])
+
+    def first(self, a: Array) -> Number:
+        return a[0] if a.ndim == 1 else a[:, :1]
+
+    def total(self, a: Array) -> Number:
+        return np.add.reduce(a, -1, keepdims=a.ndim > 1)
+
+    def mean(self, a: Array) -> Number:
+        return self.total(a) / a.shape[-1]
+
+    def largest(self, a: Array) -> Number:
+        return np.maximum.reduce(a, -1, keepdims=a.ndim > 1)
+
+    def smallest(self, a: Array) -> Number:
+        return np.minimum.reduce(a, -1, keepdims=a.ndim > 1)
+
+    def dot(self, a: Array, b: Array) -> Number:
+        return a.dot(b) if a.ndim == 1 else np.vecdot(a, b)[:, None]
+
+    def exp(self, a: Array) -> Array:
+        return np.exp(a)
+
+    def log(self, a: Array) -> Array:
+        return np.log(a)
+
+    def stack(self, numbers: Sequence[Number]) -> Array:
+        return np.hstack(numbers) if numbers[0].ndim else np.array(numbers)
+
+    def join(self, arrays: Sequence[Array]) -> Array:
+        return np.concatenate(arrays, -1)
+
+    def take(self, a: Array, positions: Array) -> Array:
+        return a.take(positions, -1)
+
+    def reflect(self, a: Array, width: int) -> Array:
+        before = 2 * a[..., :1] - a[..., width:0:-1]
+        after = 2 * a[..., -1:] - a[..., -2 : -width - 2 : -1]
+        return np.concatenate((before, a, after), -1)
+
+    def correlate(self, a: Array, kernel: Array, step: int) -> Array:
+        if a.ndim == 1:
+            return np.correlate(a, kernel)[::step]
+        windows = np.lib.stride_tricks.sliding_window_view(a, len(kernel), -1)
+        return np.einsum("rck,k->rc", windows[:, ::step], kernel)
+
+    def distances(self, a: Array, references: Array) -> Array:
+        if a.ndim == 1:
+            gaps = references - a
+            return np.vecdot(gaps, gaps)
+        # One matrix product is far faster than every difference, but it cancels: hence 64 bits.
+        wide, known = a.astype(float, copy=False), references.astype(float, copy=False)
+        squares = wide @ (-2 * known.T)
+        squares += np.vecdot(known, known)
+        squares += np.vecdot(wide, wide)[:, None]
+        return np.maximum(squares, 0, out=squares).astype(a.dtype, copy=False)

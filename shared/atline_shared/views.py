@@ -1,0 +1,132 @@
+"""Views of a spectrum: what a head or a distance looks at.
+
+A view is `None` for the reading itself, or a part with an `op` and the views that it is made `of`.
+"""
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Hashable
+
+    from atline_shared.hints import Array, Ops, Part
+
+    Step = Callable[..., Array]
+
+# Keeps 0/0 away, and is still a number in 32 bits.
+TINY = 1e-30
+
+
+def _snv(part: "Part", ops: "Ops") -> "Step":
+    def snv(a: "Array") -> "Array":
+        centred = a - ops.mean(a)
+        return centred / (ops.dot(centred, centred) / ops.width(a) + TINY) ** 0.5
+
+    return snv
+
+
+def _msc(part: "Part", ops: "Ops") -> "Step":
+    """Undo the offset and slope of a fit to the reference, given as weights that yield the slope."""
+    return lambda a: (a - ops.mean(a)) / ops.dot(a, part["slope"]) + part["level"]
+
+
+def _absorbance(part: "Part", ops: "Ops") -> "Step":
+    return lambda a: ops.log(a) * -0.4342944819032518
+
+
+def _centre(part: "Part", ops: "Ops") -> "Step":
+    centre = part["centre"]
+    return lambda a: a - centre
+
+
+def _scale(part: "Part", ops: "Ops") -> "Step":
+    gain = part["gain"]
+    return lambda a: a * gain
+
+
+def _project(part: "Part", ops: "Ops") -> "Step":
+    columns = part["axes"].T
+    return lambda a: a @ columns
+
+
+def _remove(part: "Part", ops: "Ops") -> "Step":
+    """What is left beside orthonormal axes, formed outright: a difference of norms would cancel."""
+    axes, columns = part["axes"], part["axes"].T
+    return lambda a: a - (a @ columns) @ axes
+
+
+def _correlate(part: "Part", ops: "Ops") -> "Step":
+    return lambda a: ops.correlate(a, part["kernel"], part["step"])
+
+
+def _reflect(part: "Part", ops: "Ops") -> "Step":
+    return lambda a: ops.reflect(a, part["width"])
+
+
+def _banded(part: "Part", ops: "Ops") -> "Step":
+    """A filter whose taps vary along the axis: each row gives one tap's positions and weights."""
+
+    def banded(a: "Array") -> "Array":
+        total = None
+        for positions, weights in zip(part["positions"], part["weights"]):
+            tap = ops.take(a, positions) * weights
+            total = tap if total is None else total + tap
+        return total
+
+    return banded
+
+
+def _mean(part: "Part", ops: "Ops") -> "Step":
+    return lambda a: ops.stack([ops.mean(a)])
+
+
+def _join(part: "Part", ops: "Ops") -> "Step":
+    return lambda a, b: ops.join((a, b))
+
+
+STEPS = {
+    "absorbance": _absorbance,
+    "banded": _banded,
+    "centre": _centre,
+    "correlate": _correlate,
+    "join": _join,
+    "mean": _mean,
+    "msc": _msc,
+    "project": _project,
+    "reflect": _reflect,
+    "remove": _remove,
+    "scale": _scale,
+    "snv": _snv,
+}
+
+
+class Views:
+    """Every view that a model needs, each computed once however many parts look at it."""
+
+    def __init__(self, ops: "Ops") -> None:
+        self.ops = ops
+        self._steps: list[tuple[Step, list[int]]] = []
+        self._places: dict[Hashable, int] = {}
+
+    def add(self, view: "Part | None") -> int:
+        """Register a view, and return its place in what `of` returns."""
+        if view is None:
+            return 0
+        sources = [self.add(source) for source in view["of"]]
+        # The file stores equal arrays once, so equal arrays are the same object.
+        key = tuple(sources) + tuple(
+            (name, value if isinstance(value, (str, int, float)) else id(value))
+            for name, value in sorted(view.items())
+            if name != "of"
+        )
+        if key not in self._places:
+            self._steps.append((STEPS[view["op"]](view, self.ops), sources))
+            self._places[key] = len(self._steps)
+        return self._places[key]
+
+    def of(self, reading: "Array") -> "list[Array]":
+        seen = [reading]
+        for step, sources in self._steps:
+            if len(sources) == 1:
+                seen.append(step(seen[sources[0]]))
+            else:
+                seen.append(step(*[seen[source] for source in sources]))
+        return seen
