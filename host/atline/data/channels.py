@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ _POSITION = re.compile(
     rf"(?:{_UNIT})?[ .]??(?P<number>-?\d[\d.,]*(?<=\d)(?:e[-+]?\d+)?)"
     rf"[ .]?(?:{_UNIT})? ?(?:[(\[][^()\[\]]*[)\]])*"
 )
+_LOST = re.compile(r"#.+|nan|n/?a|inf(inity)?", re.IGNORECASE)
 _AXIS_TITLE = re.compile(rf"(wave ?(length|number)s?|raman shift|λ|{_UNIT})\b.*")
 
 
@@ -95,6 +97,7 @@ def repeated(headers: list[str], left: int, right: int, place: str) -> AtlineErr
     )
 
 
+@lru_cache(maxsize=16_384)  # a header is asked about twice
 def _position(header: str) -> re.Match[str] | None:
     match = _POSITION.fullmatch(names.folded(header))
     return match if match and is_number(match["number"]) else None
@@ -114,4 +117,12 @@ def _axis_columns(headers: list[str], source: str) -> list[int]:
             f"{source}: {cause} (found {names.listing(headers, 12)}). Head each channel with its "
             "position, such as 1940, or name the channels with --variables FIRST:LAST."
         )
+    for column in sorted(set(range(1, len(headers))) - set(largest)):
+        beside = (column - 1 in largest) + (column + 1 in largest)
+        header = headers[column]
+        if (beside and _LOST.fullmatch(header)) or (beside == 2 and re.search(r"\d", header)):
+            raise AtlineError(
+                f"{source}: column {column + 1} stands with the channels, but its header "
+                f"{header!r} is no position. Correct the header, or delete the column."
+            )
     return largest

@@ -7,10 +7,11 @@ from itertools import chain, islice
 from statistics import median_low
 from typing import NamedTuple
 
+import numpy as np
+
 from atline_shared import AtlineError
 
-# A row keeps its cells in one string, which numpy parses without making an object of each.
-BREAK = "\x01"
+BREAK = "\x01"  # no text holds this, so it can part cells that hold the file's own separator
 HEAD_ROWS = 200  # the header, and enough rows to show the table's shape, are among these
 MAX_ROWS = 1_000_000
 MAX_COLUMNS = 100_000
@@ -24,18 +25,22 @@ _OTHER_FORMATS = {
     b"%PDF": "a PDF document",
 }
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
-_FILLED = re.compile(rf"[^\s{BREAK}]")
 
 
 class Row(NamedTuple):
-    """A row that is not empty."""
+    """A row that is not empty. It stays one string, which numpy parses with no object per cell."""
 
     line: int  # counted from 1, as a spreadsheet shows it
-    text: str  # the cells, joined by BREAK
+    text: str
+    separator: str  # no cell holds it
+
+    def width(self) -> int:
+        """How many cells there are, empty ones included."""
+        return int(np.count_nonzero(np.frombuffer(self.text.encode(), "u1") == ord(self.separator))) + 1
 
     def cells(self) -> list[str]:
         """The cells up to the last filled one, without padding."""
-        cells = [cell.strip() for cell in self.text.split(BREAK)]
+        cells = list(map(str.strip, self.text.split(self.separator)))
         while not cells[-1]:
             cells.pop()
         return cells
@@ -80,14 +85,14 @@ def _separator(lines: list[str], source: str) -> str:
     top = list(islice(filter(str.strip, lines), HEAD_ROWS))
     if not top:
         raise AtlineError(f"{source}: the file is empty. Export the table again.")
-    if max(line.count(mark) for line in top for mark in "\t;|,") > 2 * MAX_COLUMNS:
+    if max(map(max(top, key=len).count, "\t;|,")) > 2 * MAX_COLUMNS:
         raise too_wide(source)
-    bare = [re.sub('"[^"]*"', "", line) for line in top]
+    bare = [re.sub('"[^"]*"', "", line) if '"' in line else line for line in top]
     for separator in "\t;|":
-        counts = [line.count(separator) for line in bare]
+        counts = [line.count(separator) if separator in line else 0 for line in bare]
         usual = median_low(counts[len(counts) // 2 :] if len(counts) > 4 else [max(counts)])
-        # A note may hold semicolons, but then no cell of the line has more than one comma.
-        lines_cut = [line for line in bare if line.count(separator) == usual]
+        # Notes in a comma-separated table may hold semicolons, but leave it with more commas.
+        lines_cut = (line for line, count in zip(bare, counts, strict=True) if count >= usual)
         if usual and any(line.count(",") <= usual + 1 for line in lines_cut):
             return separator
     return ","
@@ -95,7 +100,9 @@ def _separator(lines: list[str], source: str) -> str:
 
 def _rows(lines: list[str], separator: str, source: str) -> Iterator[Row]:
     remaining = iter(lines)
+    filled = re.compile(rf"[^\s{separator}{BREAK}]")
     for number, line in enumerate(remaining, 1):
+        row = Row(number, line, separator)
         if '"' in line:  # a quoted cell may hold separators, and run on into the next lines
             record = (part + "\n" for part in chain([line], remaining, [BREAK]))
             try:
@@ -107,14 +114,13 @@ def _rows(lines: list[str], separator: str, source: str) -> Iterator[Row]:
                     f'{source}, row {number}: a quotation mark (") opens a cell and none closes '
                     "it. Remove it, or export the table again."
                 )
-            text = BREAK.join(cells)
-        else:
-            text = line.replace(separator, BREAK)
-        if _FILLED.search(text):
-            yield Row(number, text)
+            row = Row(number, BREAK.join(cells), BREAK)
+        if filled.search(row.text):
+            yield row
 
 
 def _swallows_rows(cell: str, separator: str) -> bool:
+    """Whether two stray quotation marks, such as ditto marks, have made one cell of rows."""
     return "\n" in cell and bool(re.search(rf"(\d[{separator}]-?\d[\d.,]*){{2}}.*\n", cell))
 
 

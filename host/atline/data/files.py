@@ -16,8 +16,9 @@ def read_file(path: FilePath) -> bytes:
     """The content of a file or pipe of at most MAX_BYTES."""
     try:
         with open(path, "rb") as stream:
-            if os.fstat(stream.fileno()).st_size <= MAX_BYTES:
-                content = stream.read(MAX_BYTES + 1)  # a pipe does not tell its size
+            size = os.fstat(stream.fileno()).st_size
+            if size <= MAX_BYTES:
+                content = stream.read(-1 if size else MAX_BYTES + 1)  # a pipe tells no size
                 if len(content) <= MAX_BYTES:
                     return content
     except OSError as error:

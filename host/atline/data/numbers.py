@@ -8,7 +8,8 @@ import math
 import re
 from collections.abc import Iterable
 
-_DOUBTFUL = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
+_PLAIN = re.compile(r"-?\d{1,99}(\.\d*)?")
+_DOUBTFUL = re.compile(r"[-+−–]?[1-9]\d{0,2}([.,])\d{3}")
 _SPELLINGS = {
     mark: re.compile(
         rf"[-+]?(\d*|[1-9]\d{{0,2}}([{other} '\u2019\xa0\u202f]\d{{3}})+)"
@@ -30,7 +31,9 @@ class DoubtfulNumber(ValueError):
 
 def parse_number(text: str, decimal: str) -> float:
     """The finite number in a cell, or NaN. `decimal` is the mark that its neighbours use."""
-    text = text.strip().replace("−", "-")
+    text = text.strip().replace("−", "-").replace("–", "-")
+    if _PLAIN.fullmatch(text) and (decimal == "." or "." not in text):
+        return float(text)
     doubtful = _DOUBTFUL.fullmatch(text)
     if doubtful and doubtful[1] != decimal:
         raise DoubtfulNumber(text)
@@ -46,7 +49,10 @@ def parse_number(text: str, decimal: str) -> float:
 
 def is_number(text: str) -> bool:
     """Whether a cell holds a number, whichever mark is the decimal one."""
-    return bool(_DOUBTFUL.fullmatch(text.strip())) or not math.isnan(parse_number(text, "."))
+    try:
+        return not math.isnan(parse_number(text, "."))
+    except DoubtfulNumber:
+        return True
 
 
 def decimal_mark(cells: Iterable[str], default: str) -> str:

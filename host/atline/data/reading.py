@@ -1,6 +1,5 @@
 """From a file to a Table."""
 
-import math
 import os
 from collections.abc import Iterator, Sequence
 from itertools import chain
@@ -8,10 +7,11 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
+from atline.data import names
 from atline.data.channels import channel_columns, label_channels
 from atline.data.delimited import BREAK, Row, Sheet, read_delimited
 from atline.data.files import FilePath, read_file
-from atline.data.header import check_distinct, split_header
+from atline.data.header import distinct, split_header
 from atline.data.numbers import DoubtfulNumber, decimal_mark, is_number, parse_number
 from atline.data.table import Table
 from atline_shared import AtlineError
@@ -19,6 +19,7 @@ from atline_shared.text import cell_text
 
 MAX_CELLS = 100_000_000
 
+_SUMMARIES = {"total", "grand total", "sum"}
 _CELLS_AT_ONCE = 50_000
 _ROWS_FOR_DECIMAL_MARK = 50
 
@@ -42,23 +43,23 @@ def read_table(
         raise AtlineError(
             f"{sheet.source}: more than the limit of {MAX_CELLS:,} cells. Split the table."
         )
-    check_distinct(headers, place)
     chosen = channel_columns(headers, variables, sheet.source)
-    in_file = sorted(set(chosen))
+    labels, in_file = distinct(headers, place), sorted(set(chosen))
     others = sorted(set(range(len(headers))) - set(chosen))
     rows = list(_even_rows(sheet, body, len(headers), in_file[-1]))
-    spectra, texts = _separate(rows, in_file, others)
-    top = (spectrum.text.split(BREAK) for spectrum in spectra[:_ROWS_FOR_DECIMAL_MARK])
-    evidence = chain(*top, *texts[:_ROWS_FOR_DECIMAL_MARK], (headers[c] for c in in_file))
-    decimal = decimal_mark(evidence, sheet.decimal)
-    channels = label_channels(headers, chosen, variables, decimal, place)
-    readings = _readings(spectra, [headers[c] for c in in_file], decimal, sheet.source)
-    if channels.columns != in_file:
-        readings = readings.take(np.searchsorted(in_file, channels.columns), axis=1)
-    columns = {
-        headers[column]: [cell_text(cell.strip()) for cell in cells]
-        for column, cells in zip(others, zip(*texts, strict=True), strict=True)
-    }
+    texts = [_other_cells(row, in_file, others) for row in rows]
+    top = (_pick(row, in_file) for row in rows[:_ROWS_FOR_DECIMAL_MARK])
+    evidence = chain(top, texts[:_ROWS_FOR_DECIMAL_MARK], [[headers[c] for c in in_file]])
+    decimal = decimal_mark(chain.from_iterable(evidence), sheet.decimal)
+    channels = label_channels(labels, chosen, variables, decimal, place)
+    readings = _readings(rows, channels.columns, labels, decimal, sheet.source)
+    columns = {}
+    for column, cells in zip(others, zip(*texts, strict=True), strict=True):
+        among_channels = column > 0 and in_file[0] - 1 <= column <= in_file[-1] + 1
+        if among_channels and not headers[column] and any(map(is_number, cells)):
+            raise AtlineError(f"{place}: column {column + 1} has numbers but no header. Add one.")
+        if headers[column] or any(map(str.strip, cells)):
+            columns[labels[column]] = [cell_text(cell.strip()) for cell in cells]
     return Table(
         sheet.source,
         readings,
@@ -77,12 +78,12 @@ def _even_rows(sheet: Sheet, body: list[Row], width: int, last_channel: int) -> 
     if not body:
         raise AtlineError(f"{sheet.source}: no row holds readings. Export the table again.")
     for row in body:
-        count = row.text.count(BREAK) + 1
+        count = row.width()
         if count > width:
-            text, *extra = row.text.rsplit(BREAK, count - width)
+            text, *extra = row.text.rsplit(row.separator, count - width)
             # Beside a channel, a shift would push a number out. Text there is only a remark.
             if not any(map(is_number if last_channel == width - 1 else str.strip, extra)):
-                yield Row(row.line, text)
+                yield row._replace(text=text)
                 continue
             remedy = (
                 "Head every column. If names or numbers hold the separator, as with decimal "
@@ -91,7 +92,7 @@ def _even_rows(sheet: Sheet, body: list[Row], width: int, last_channel: int) -> 
         elif count == width or (
             count > last_channel and not (sheet.ends_abruptly and row is sheet.rows[-1])
         ):
-            yield row if count == width else Row(row.line, row.text + BREAK * (width - count))
+            yield row._replace(text=row.text + row.separator * (width - count))
             continue
         else:
             remedy = "The row is cut short: export the table again, or delete the row."
@@ -101,14 +102,17 @@ def _even_rows(sheet: Sheet, body: list[Row], width: int, last_channel: int) -> 
 
 
 def _without_notes(body: list[Row], width: int) -> list[Row]:
-    """Drop `#` comments, and the remarks that follow a table after an empty row."""
+    """Drop `#` comments, and the remarks and spreadsheet totals below a table."""
     body = [row for row in body if row.text[0] != "#" or not _is_remark(row, width)]
     end = len(body)
     while end > 1 and _is_remark(body[end - 1], width):
         end -= 1
     for index in range(end, len(body)):
         if body[index].line > body[index - 1].line + 1 or " " in body[index].cells()[0]:
-            return body[:index]
+            del body[index:]
+            break
+    while len(body) > 1 and names.folded(body[-1].cells()[0]).rstrip(":") in _SUMMARIES:
+        body.pop()
     return body
 
 
@@ -117,60 +121,64 @@ def _is_remark(row: Row, width: int) -> bool:
     return len(cells) < width and not any(map(is_number, cells))
 
 
-def _separate(
-    rows: list[Row], channels: list[int], others: list[int]
-) -> tuple[list[Row], list[list[str]]]:
-    """Each row's channels, still as one string, and its other cells."""
-    before = channels[0]
-    after = len(channels) + len(others) - 1 - channels[-1]
-    spectra, texts = [], []
-    for line, text in rows:
-        if before + after == len(others):
-            *leading, rest = text.split(BREAK, before)
-            spectrum, *trailing = rest.rsplit(BREAK, after)
-            texts.append(leading + trailing)
-        else:
-            cells = text.split(BREAK)
-            spectrum = BREAK.join([cells[column] for column in channels])
-            texts.append([cells[column] for column in others])
-        spectra.append(Row(line, spectrum))
-    return spectra, texts
+def _pick(row: Row, columns: list[int]) -> list[str]:
+    cells = row.text.split(row.separator)
+    return [cells[column] for column in columns]
+
+
+def _other_cells(row: Row, channels: list[int], others: list[int]) -> list[str]:
+    """The cells that are no channels, if possible without splitting those that are."""
+    before, after = channels[0], len(others) - channels[0]
+    if channels[-1] - before >= len(channels):
+        return _pick(row, others)
+    leading = row.text.split(row.separator, before)[:before]
+    return leading + row.text.rsplit(row.separator, after)[1:]
 
 
 def _readings(
-    spectra: list[Row], headers: list[str], decimal: str, source: str
+    rows: list[Row], columns: list[int], headers: list[str], decimal: str, source: str
 ) -> NDArray[np.float64]:
     """Parse blocks of rows in C. Only a block with an odd cell is gone through cell by cell."""
-    readings = np.empty((len(spectra), len(headers)))
-    step = max(1, _CELLS_AT_ONCE // len(headers))
-    for start in range(0, len(spectra), step):
-        block = spectra[start : start + step]
-        texts = [row.text or "nan" for row in block]
-        if decimal == ",":  # a point is then an odd cell
-            texts = [text.replace(".", "?").replace(",", ".") for text in texts]
+    readings = np.empty((len(rows), len(columns)))
+    step = 1 + _CELLS_AT_ONCE // len(columns)
+    for start in range(0, len(rows), step):
+        block = rows[start : start + step]
+        separator = block[0].separator
+        if decimal == "," or any(row.separator != separator for row in block):
+            separator = BREAK
+        texts = [_plain(row, separator, decimal) for row in block]
         try:
             readings[start : start + step] = np.loadtxt(
-                texts, delimiter=BREAK, comments=None, ndmin=2
-            ).reshape(len(block), len(headers))
+                texts, delimiter=separator, comments=None, usecols=columns, ndmin=2
+            )
         except ValueError:
-            for index, (row, text) in enumerate(zip(block, texts, strict=True), start):
-                readings[index] = _odd_row(row, text, headers, decimal, source)
+            for index, row in enumerate(block, start):
+                readings[index] = _odd_row(row, columns, headers, decimal, source)
     readings[np.isinf(readings)] = np.nan
     return readings
 
 
-def _odd_row(row: Row, plain: str, headers: list[str], decimal: str, source: str) -> list[float]:
+def _plain(row: Row, separator: str, decimal: str) -> str:
+    """A row with decimal points. Among decimal commas, a point makes its cell an odd one."""
+    if decimal == ".":
+        return row.text.replace(row.separator, separator)
+    swaps = bytes.maketrans(f".,{row.separator}".encode(), f"?.{separator}".encode())
+    return row.text.encode().translate(swaps).decode()
+
+
+def _odd_row(
+    row: Row, columns: list[int], headers: list[str], decimal: str, source: str
+) -> list[float]:
+    cells = row.text.split(row.separator)
+    plain = _plain(row, BREAK, decimal).replace("_", "?").split(BREAK)  # Python reads 1_0 as 10
     numbers = []
-    for cell in plain.replace("_", "?").split(BREAK):  # Python would read 1_0 as 10
+    for column in columns:
         try:
-            numbers.append(float(cell))
+            numbers.append(float(plain[column]))
         except ValueError:
-            numbers.append(math.nan)
-    cells = row.text.split(BREAK)
-    for column in np.flatnonzero(np.isnan(numbers)):
-        try:
-            numbers[column] = parse_number(cell_text(cells[column]), decimal)
-        except DoubtfulNumber as doubt:
-            place = f"{source}, row {row.line}, column {headers[column]!r}"
-            raise AtlineError(f"{place}: {doubt}") from None
+            try:
+                numbers.append(parse_number(cell_text(cells[column]), decimal))
+            except DoubtfulNumber as doubt:
+                place = f"{source}, row {row.line}, column {headers[column]!r}"
+                raise AtlineError(f"{place}: {doubt}") from None
     return numbers
