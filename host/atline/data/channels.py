@@ -110,15 +110,16 @@ def _axis_columns(headers: list[str], source: str) -> list[int]:
         # A1 and R2 number things. Only R's `X` is put before any number at all.
         if match and (match["prefix"] in (None, "x") or len(match["number"]) > 2):
             families.setdefault(match["prefix"] or "", []).append(column)
-    largest, second, *_ = [*sorted(families.values(), key=len, reverse=True), [], []]
-    if len(largest) == len(second):
+    largest = max(families.values(), key=len, default=[])
+    if sum(len(family) == len(largest) for family in families.values()) != 1:
         cause = "two sets of headers could be the axis" if largest else "no header is a wavelength"
         raise AtlineError(
             f"{source}: {cause} (found {names.listing(headers, 12)}). Head each channel with its "
             "position, such as 1940, or name the channels with --variables FIRST:LAST."
         )
-    for column in sorted(set(range(1, len(headers))) - set(largest)):
-        beside = (column - 1 in largest) + (column + 1 in largest)
+    members = set(largest)
+    for column in sorted(set(range(1, len(headers))) - members):
+        beside = (column - 1 in members) + (column + 1 in members)
         header = headers[column]
         if (beside and _LOST.fullmatch(header)) or (beside == 2 and re.search(r"\d", header)):
             raise AtlineError(

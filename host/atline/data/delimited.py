@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterator
 from itertools import chain, islice
 from statistics import median_low
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from atline.data.files import read_file
 from atline_shared import AtlineError
 
 BREAK = "\x01"  # no text holds this, so it can part cells that hold the file's own separator
@@ -24,7 +25,15 @@ _OTHER_FORMATS = {
     b"\x1f\x8b": "a gzip archive",
     b"%PDF": "a PDF document",
 }
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+# A table has too few words to judge an encoding by. Judged on its first byte alone, the first
+# encoding in which the whole file is valid wins.
+_DECODING: dict[str, Any] = {
+    "cp_isolation": ["utf_8", "utf_16", "cp1252"],
+    "steps": 1,
+    "chunk_size": 1,
+    "threshold": 10,
+    "preemptive_behaviour": False,
+}
 
 
 class Row(NamedTuple):
@@ -36,7 +45,8 @@ class Row(NamedTuple):
 
     def width(self) -> int:
         """How many cells there are, empty ones included."""
-        return int(np.count_nonzero(np.frombuffer(self.text.encode(), "u1") == ord(self.separator))) + 1
+        characters = np.frombuffer(self.text.encode(), np.uint8)  # faster than str.count
+        return int(np.count_nonzero(characters == ord(self.separator))) + 1
 
     def cells(self) -> list[str]:
         """The cells up to the last filled one, without padding."""
@@ -55,12 +65,9 @@ class Sheet(NamedTuple):
     ends_abruptly: bool  # whether the last row may have been cut short
 
 
-def read_delimited(content: bytes, source: str) -> Sheet:
+def read_delimited(source: str) -> Sheet:
     """Split a text file at tabs, semicolons, bars or commas."""
-    text = _decode(content, source)
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    lines = text.split("\n", MAX_ROWS + 1)
+    lines = list(islice(_lines(_decode(read_file(source), source)), MAX_ROWS + 2))
     if len(lines) > MAX_ROWS + 1:
         raise AtlineError(f"{source}: more than the limit of {MAX_ROWS:,} rows. Split the table.")
     separator = _separator(lines, source)
@@ -72,12 +79,22 @@ def _decode(content: bytes, source: str) -> str:
     from charset_normalizer import from_bytes
 
     kinds = [kind for magic, kind in _OTHER_FORMATS.items() if content.startswith(magic)]
-    match = None if kinds else from_bytes(content, cp_isolation=_ENCODINGS, threshold=1).best()
+    match = None if kinds else from_bytes(content, **_DECODING).best()
     text = str(match)
     if match is None or "\0" in text or BREAK in text:
-        cause = f"this is {kinds[0]}" if kinds else "this is a binary or damaged file"
+        cause = f"this is {kinds[0]}" if kinds else "this is binary, damaged or oddly encoded"
         raise AtlineError(f"{source}: {cause}, not a text table. Export it as CSV (UTF-8) text.")
     return text
+
+
+def _lines(text: str) -> Iterator[str]:
+    """Like `text.split`, but `find` is several times as fast over lines as long as spectra."""
+    start = 0
+    while (end := text.find("\n", start)) >= 0:
+        line = text[start:end].rstrip("\r")
+        yield from line.split("\r") if "\r" in line else (line,)
+        start = end + 1
+    yield from text[start:].split("\r")
 
 
 def _separator(lines: list[str], source: str) -> str:
@@ -88,8 +105,11 @@ def _separator(lines: list[str], source: str) -> str:
     if max(map(max(top, key=len).count, "\t;|,")) > 2 * MAX_COLUMNS:
         raise too_wide(source)
     bare = [re.sub('"[^"]*"', "", line) if '"' in line else line for line in top]
+    commas = {line.count(",") for line in bare[:20]}
     for separator in "\t;|":
         counts = [line.count(separator) if separator in line else 0 for line in bare]
+        if len(commas) == 1 and commas != {0} and not counts[0]:
+            continue  # commas cut every line alike, and this does not cut the first
         usual = median_low(counts[len(counts) // 2 :] if len(counts) > 4 else [max(counts)])
         # Notes in a comma-separated table may hold semicolons, but leave it with more commas.
         lines_cut = (line for line, count in zip(bare, counts, strict=True) if count >= usual)

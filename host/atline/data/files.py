@@ -23,7 +23,7 @@ def read_file(path: FilePath) -> bytes:
                     return content
     except OSError as error:
         raise AtlineError(
-            f"{path}: cannot be read ({error.strerror}). Give the path of a table that you can open."
+            f"{path}: cannot be read ({error.strerror}). Check the path and its permissions."
         ) from error
     raise AtlineError(f"{path}: larger than the limit of {MAX_BYTES / 1e9:g} GB. Split the table.")
 

@@ -95,7 +95,7 @@ def _check_layout(headers: list[str], body: list[Row], source: str, line: int) -
 def _has_axis_column(headers: list[str], body: list[Row]) -> bool:
     """Whether numbers in order stand under a title such as `Wavelength`, or under no title."""
     firsts = [row.text.partition(row.separator)[0].strip() for row in body[:HEAD_ROWS]]
-    titles = [0] if is_axis_title(headers[0]) or is_number(headers[0]) else []
+    titles = [0] if is_axis_title(headers[0]) or (is_number(headers[0]) and len(body) > 20) else []
     titles += [index + 1 for index, cell in enumerate(firsts) if is_axis_title(cell)]
     if not titles or len(firsts) < titles[-1] + 2:
         return False
@@ -120,6 +120,9 @@ def _reads_like_a_sample(headers: list[str], body: list[Row]) -> bool:
     steps = np.diff(supposed)
     if len(steps) > 2 and steps[0] and np.all(steps == steps[0]):
         return False
+    unordered = not (np.all(steps > 0) or np.all(steps < 0))
+    if unordered and np.any(supposed[np.abs(supposed) < 100] % 1):
+        return True  # filters come in any order, but not at such positions
     reach = 3 * np.ptp(below, axis=0) + 0.2 * np.abs(below[0])
     return bool(np.mean(np.abs(supposed - below[0]) <= reach) > 0.8)
 

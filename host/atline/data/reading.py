@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from atline.data import names
 from atline.data.channels import channel_columns, label_channels
 from atline.data.delimited import BREAK, Row, Sheet, read_delimited
-from atline.data.files import FilePath, read_file
+from atline.data.files import FilePath
 from atline.data.header import distinct, split_header
 from atline.data.numbers import DoubtfulNumber, decimal_mark, is_number, parse_number
 from atline.data.table import Table
@@ -36,7 +36,7 @@ def read_table(
     are none, `variables` picks them: "FIRST:LAST", or a sequence of names. `discrete` overrides
     the rule that fewer than 30 channels form no curve.
     """
-    sheet = read_delimited(read_file(path), os.fspath(path))
+    sheet = read_delimited(os.fspath(path))
     line, headers, body = split_header(sheet)
     place = f"{sheet.source}, row {line}"
     if len(body) * len(headers) > MAX_CELLS:
@@ -53,13 +53,7 @@ def read_table(
     decimal = decimal_mark(chain.from_iterable(evidence), sheet.decimal)
     channels = label_channels(labels, chosen, variables, decimal, place)
     readings = _readings(rows, channels.columns, labels, decimal, sheet.source)
-    columns = {}
-    for column, cells in zip(others, zip(*texts, strict=True), strict=True):
-        among_channels = column > 0 and in_file[0] - 1 <= column <= in_file[-1] + 1
-        if among_channels and not headers[column] and any(map(is_number, cells)):
-            raise AtlineError(f"{place}: column {column + 1} has numbers but no header. Add one.")
-        if headers[column] or any(map(str.strip, cells)):
-            columns[labels[column]] = [cell_text(cell.strip()) for cell in cells]
+    columns = _text_columns(texts, others, headers, labels, place)
     return Table(
         sheet.source,
         readings,
@@ -70,6 +64,26 @@ def read_table(
         [row.line for row in rows],
         decimal,
     )
+
+
+def _text_columns(
+    texts: list[list[str]], others: list[int], headers: list[str], labels: list[str], place: str
+) -> dict[str, list[str]]:
+    """The columns that are no channels, less empty spacers."""
+    columns = {}
+    for column, cells in zip(others, zip(*texts, strict=True), strict=True):
+        if not headers[column]:
+            by_a_channel = column > 0 and any(
+                near < len(headers) and near not in others for near in (column - 1, column + 1)
+            )
+            if by_a_channel and any(map(is_number, cells)):
+                raise AtlineError(
+                    f"{place}: column {column + 1} has numbers but no header. Give it one."
+                )
+            if not any(map(str.strip, cells)):
+                continue
+        columns[labels[column]] = [cell_text(cell.strip()) for cell in cells]
+    return columns
 
 
 def _even_rows(sheet: Sheet, body: list[Row], width: int, last_channel: int) -> Iterator[Row]:
@@ -89,15 +103,14 @@ def _even_rows(sheet: Sheet, body: list[Row], width: int, last_channel: int) -> 
                 "Head every column. If names or numbers hold the separator, as with decimal "
                 "commas, export the table with semicolons or tabs."
             )
-        elif count == width or (
-            count > last_channel and not (sheet.ends_abruptly and row is sheet.rows[-1])
-        ):
-            yield row._replace(text=row.text + row.separator * (width - count))
+        elif count >= (width if sheet.ends_abruptly and row is body[-1] else last_channel + 1):
+            yield Row(row.line, row.text + row.separator * (width - count), row.separator)
             continue
         else:
             remedy = "The row is cut short: export the table again, or delete the row."
         raise AtlineError(
-            f"{sheet.source}, row {row.line}: {count} cells, but the header has {width}. {remedy}"
+            f"{sheet.source}, row {row.line}: the header has {width} cells and this row {count}. "
+            f"{remedy}"
         )
 
 
@@ -108,7 +121,8 @@ def _without_notes(body: list[Row], width: int) -> list[Row]:
     while end > 1 and _is_remark(body[end - 1], width):
         end -= 1
     for index in range(end, len(body)):
-        if body[index].line > body[index - 1].line + 1 or " " in body[index].cells()[0]:
+        row = body[index]
+        if row.line > body[index - 1].line + 1 or (row.width() == 1 and " " in row.text):
             del body[index:]
             break
     while len(body) > 1 and names.folded(body[-1].cells()[0]).rstrip(":") in _SUMMARIES:

@@ -123,7 +123,7 @@ class Table:
             if not equals:
                 raise AtlineError(f"{condition!r} is no condition. Write it as set=cal,val.")
             cells = table.column(name.strip())
-            wanted = {names.folded(choice) for choice in (choices, *choices.split(","))}
+            wanted = set(map(names.folded, (choices, *choices.split(","))))
             rows = [row for row, cell in enumerate(cells) if names.folded(cell) in wanted]
             if not rows:
                 which = "no row" if table is self else "none of the remaining rows"

@@ -53,7 +53,7 @@ def fit_pls(X: ArrayLike, y: ArrayLike, components: int) -> PlsFit:
     X, y = X - x_mean, y - y_mean
     noise = _noise(X, y, x_mean, y_mean)
     every_row = np.ones((1, len(X)))
-    rotations, loadings = _fit_rows(X, y, every_row, min(components, *X.shape), noise)
+    rotations, loadings, _ = _fit_rows(X, y, every_row, min(components, *X.shape), noise)
     held = np.count_nonzero(loadings)
     lengths = np.linalg.norm(rotations[0, :held], axis=1)
     return PlsFit(x_mean, y_mean, rotations[0, :held].T / lengths, loadings[0, :held] * lengths)
@@ -99,12 +99,15 @@ def _recurrence(xy: Array, product: Product, components: int, noise: _Noise) -> 
         overlap = (xy[:, None] @ x_loadings[:, :a].mT @ rotations[:, :a])[:, 0]
         r = np.subtract(xy, overlap, out=rotations[:, a])
         xxr, sum_of_squares = product(r)
-        covariance = np.vecdot(r, xy, keepdims=True)  # also the squared length of Xᵀy
+        covariance = np.vecdot(r, xy)[:, None]  # also the squared length of Xᵀy
         sound &= covariance > noise.covariance
         sound &= sum_of_squares > noise.sum_of_squares * covariance
-        if not np.count_nonzero(sound):
+        still_sound = np.count_nonzero(sound)
+        if not still_sound:
             break
-        inverse = np.reciprocal(np.where(sound, sum_of_squares, np.inf))
+        if still_sound < len(sound):
+            sum_of_squares[~sound] = np.inf
+        inverse = np.reciprocal(sum_of_squares)
         np.multiply(covariance, inverse, out=y_loadings[a])
         xy -= covariance * np.multiply(xxr, inverse, out=x_loadings[:, a])
     return rotations, y_loadings[:, :, 0].T
@@ -112,40 +115,46 @@ def _recurrence(xy: Array, product: Product, components: int, noise: _Noise) -> 
 
 def _fit_rows(
     X: Array, y: Array, training: Array, components: int, noise: _Noise
-) -> tuple[Array, Array]:
-    """One model for each row of `training`, which is 1 at the rows to learn from and else 0."""
-    shares = training / training.sum(axis=1, keepdims=True)
+) -> tuple[Array, Array, Array]:
+    """One model for each row of `training`, which is 1 at the rows to learn from and else 0.
 
-    def centred(values: Array) -> Array:
-        values -= np.vecdot(values, shares, keepdims=True)
-        values *= training
-        return values
+    Gives the rotations, the y-loadings, and what each component adds to each row left out.
+    """
+    shares = training / training.sum(axis=1, keepdims=True)
+    left_out = np.flatnonzero(training == 0)
+    steps = np.zeros((components, len(left_out)))
+    left_out_scores = iter(steps)
 
     def product(r: Array) -> tuple[Array, Array]:
-        scores = centred(r @ X.T)
-        return scores @ X, np.vecdot(scores, scores, keepdims=True)
+        scores = r @ X.T
+        scores -= np.vecdot(scores, shares)[:, None]
+        scores.take(left_out, out=next(left_out_scores), mode="clip")
+        scores *= training
+        return scores @ X, np.vecdot(scores, scores)[:, None]
 
-    # Centring twice removes what rounding left of the mean, which a far-off fold makes large.
-    return _recurrence(centred(centred(y * training)) @ X, product, components, noise)
+    y_means = shares @ y
+    centred = (y - y_means[:, None]) * training
+    # What rounding left of the mean would be multiplied by the mean of a far-off fold.
+    centred -= np.vecdot(centred, shares)[:, None] * training
+    rotations, y_loadings = _recurrence(centred @ X, product, components, noise)
+    model = left_out // len(X)
+    steps *= y_loadings[model].T
+    steps[0] += y_means[model]
+    return rotations, y_loadings, steps.T
 
 
 def _refit(
     X: Array, y: Array, edges: Indices, folds: Indices, noise: _Noise, held_out: Array
 ) -> None:
-    """Fill in what each component adds to some folds' predictions, going through the rows."""
+    """Fill in some folds by going through their training rows."""
     rows, components = np.arange(len(X)), held_out.shape[1]
     step = max(10, _BATCH // max(len(X), components * X.shape[1]))
     for first in range(0, len(folds), step):
-        starts, stops = edges[folds[first : first + step]], edges[folds[first : first + step] + 1]
-        training = ((rows < starts[:, None]) | (rows >= stops[:, None])).astype(np.float64)
-        rotations, y_loadings = _fit_rows(X, y, training, components, noise)
-        rotations *= y_loadings[:, :, None]
-        shares = training / training.sum(axis=1, keepdims=True)
-        for start, stop, x_mean, y_mean, steps in zip(
-            starts.tolist(), stops.tolist(), shares @ X, shares @ y, rotations, strict=True
-        ):
-            held_out[start:stop] = (X[start:stop] - x_mean) @ steps.T
-            held_out[start:stop, 0] += y_mean
+        batch = folds[first : first + step, None]
+        left_out = (rows >= edges[batch]) & (rows < edges[batch + 1])
+        held_out[left_out.any(axis=0)] = _fit_rows(
+            X, y, np.where(left_out, 0.0, 1.0), components, noise
+        )[2]
 
 
 class _Run(NamedTuple):
@@ -207,11 +216,13 @@ def _fit_batch(
     y_mean = (y.sum() - np.concatenate([part.sum(axis=2) for part in ys])) / count
     x_mean = (totals[0] - sums[:, 0]) / count
     xy = totals[1] - sums[:, 1] - count * y_mean * x_mean
-    lost = np.vecdot(xy, xy) < _CANCELLATION**2 * np.vecdot(sums[:, 1], sums[:, 1])
+    lost: NDArray[np.bool_] = np.vecdot(xy, xy) < _CANCELLATION**2 * np.vecdot(
+        sums[:, 1], sums[:, 1]
+    )
 
     def product(r: Array) -> tuple[Array, Array]:
         xxr = whole(r)
-        xxr -= count * np.vecdot(x_mean, r, keepdims=True) * x_mean
+        xxr -= count * np.vecdot(x_mean, r)[:, None] * x_mean
         for run in runs:
             xxr[run.folds] -= run.product(r)
         sum_of_squares = np.vecdot(r, xxr)
@@ -286,7 +297,9 @@ def _noise(X: Array, y: Array, x_mean: Array, y_mean: float) -> _Noise:
     x_spread, y_spread = float(np.linalg.norm(X)), float(np.linalg.norm(y))
     x_error = _ROUNDING * (x_spread + len(X) ** 0.5 * float(np.linalg.norm(x_mean)))
     y_error = _ROUNDING * (y_spread + len(X) ** 0.5 * abs(y_mean))
-    return _Noise(x_error**2, (x_error * y_spread + y_error * x_spread) ** 2 / len(X))
+    # Like a matrix rank, the first allows for errors that add up along a row or column.
+    covariance_error = x_error * y_spread + y_error * x_spread
+    return _Noise((x_error * max(X.shape)) ** 2, covariance_error**2)
 
 
 def _arrange(folds: ArrayLike, rows: int) -> tuple[Indices, Indices]:
