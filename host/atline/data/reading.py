@@ -70,12 +70,10 @@ def _text_columns(
     texts: list[list[str]], others: list[int], headers: list[str], labels: list[str], place: str
 ) -> dict[str, list[str]]:
     """The columns that are no channels, less empty spacers."""
-    columns = {}
+    columns, channels = {}, set(range(len(headers))) - set(others)
     for column, cells in zip(others, zip(*texts, strict=True), strict=True):
         if not headers[column]:
-            by_a_channel = column > 0 and any(
-                near < len(headers) and near not in others for near in (column - 1, column + 1)
-            )
+            by_a_channel = column > 0 and channels & {column - 1, column + 1}
             if by_a_channel and any(map(is_number, cells)):
                 raise AtlineError(
                     f"{place}: column {column + 1} has numbers but no header. Give it one."

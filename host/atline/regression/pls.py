@@ -76,7 +76,7 @@ def cross_validate_pls(X: ArrayLike, y: ArrayLike, folds: ArrayLike, max_compone
     X = X[order] - x_mean if wide or small else _set_dominant_apart(X, order, x_mean)
     noise = _noise(X, y, x_mean, y_mean)
     if wide:  # PLS depends only on the rows' inner products, which this square matrix shares
-        X = np.ascontiguousarray(np.linalg.qr(X.T, mode="r").T)
+        X = np.ascontiguousarray(np.transpose(np.linalg.qr(X.T, mode="r")))
     held_out = np.empty((len(X), components))  # what each component adds to a prediction
     pending = np.arange(fold_count) if small else _downdate(X, y, edges, noise, held_out)
     _refit(X, y, edges, pending, noise, held_out)
