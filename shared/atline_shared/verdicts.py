@@ -12,7 +12,7 @@ VERDICTS = (PASS, WARN, FAIL, OUTLIER, FAULT)
 
 
 class Observation:
-    """One thing that a model found out about a reading. With a name, it is a value of the result."""
+    """One thing that a model found in a reading. With a name, it is a value of the result."""
 
     name: "str | None" = None
     value: "Number" = None

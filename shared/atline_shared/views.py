@@ -24,7 +24,7 @@ def _snv(part: "Part", ops: "Ops") -> "Step":
 
 
 def _msc(part: "Part", ops: "Ops") -> "Step":
-    """Undo the offset and slope of a fit to the reference, given as weights that yield the slope."""
+    """Undo the offset and slope of a fit to the reference. `slope` is that fit's weights."""
     return lambda a: (a - ops.mean(a)) / ops.dot(a, part["slope"]) + part["level"]
 
 

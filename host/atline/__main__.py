@@ -1,0 +1,3 @@
+from atline.cli import main
+
+main()

@@ -1,0 +1,189 @@
+"""From a table of spectra and laboratory values to a model file."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from atline import groups as grouping
+from atline.assessment import PROVISIONAL_BELOW, Assessment, assess, outer_folds
+from atline.data import Reference, Table
+from atline.export import ModelFile, export, header_for
+from atline.gates import fit_gate
+from atline.limits import Limits, decimals_for, limits_by_target
+from atline.parts import OPS
+from atline.pretreat import Axis, Pretreatment
+from atline.regression.base import Recipe, Rows
+from atline.training import Selection, Training, prepare
+from atline_shared import AtlineError, Evaluation, judge
+from atline_shared.constituent import Constituent
+from atline_shared.hints import Part
+from atline_shared.verdicts import OUTLIER, WARN
+from atline_shared.views import Views
+
+GATE_COVERAGE = 0.99
+SPREAD_LIMIT = 2.0  # times the median held-out predictive SD
+FEWEST_SAMPLES = 5
+RESERVED = {"sample", "verdict", "reasons", "seq", "time", "model"}  # columns of our own output
+
+# Told the share of the work that is done, from 0 to 1.
+Progress = Callable[[float], None]
+
+
+@dataclass(frozen=True)
+class Calibration:
+    file: ModelFile
+    training: Training
+    assessments: dict[str, Assessment]
+
+    @property
+    def useless(self) -> list[str]:
+        """The constituents that it predicts no better than guessing the mean does."""
+        return [name for name, found in self.assessments.items() if not found.predictive]
+
+
+def check_targets(targets: Sequence[str]) -> None:
+    names = [target.casefold() for target in targets]
+    if not names or "" in names or len(set(names)) < len(names):
+        raise AtlineError("name each target once, as in --target fat,water")
+    if taken := RESERVED.intersection(names):
+        raise AtlineError(f"a target cannot be called {taken.pop()!r}; rename the column")
+
+
+def rows_for(training: Training, name: str, reference: Reference) -> Rows:
+    """The training rows that have a laboratory value for this constituent."""
+    table = training.table
+    rows = Rows(
+        training.readings, reference.values, training.groups, training.replicates, Axis.of(table)
+    ).take(np.isfinite(reference.values))
+    if grouping.count(rows.replicates) < FEWEST_SAMPLES:
+        raise AtlineError(
+            f"{table.source}: only {grouping.count(rows.replicates)} samples have a number in "
+            f"column {name!r}; a calibration needs at least {FEWEST_SAMPLES}"
+        )
+    if np.ptp(rows.values) == 0:
+        raise AtlineError(f"{table.source}: every sample has the same {name}; it has to vary")
+    return rows
+
+
+def _relative(spread: Part | None, typical: float) -> Part | None:
+    """Rescale a predictive SD so that a typical held-out sample has 1."""
+    if spread is None:
+        return None
+    projection = spread["view"] | {"axes": spread["view"]["axes"] / typical}
+    return spread | {"view": projection, "floor": spread["floor"] / typical**2}
+
+
+def _warned_share(part: Part, found: Assessment) -> float | None:
+    """How often a sample that the laboratory finds within specification would get a warning."""
+    constituent = Constituent(part | {"warn": None}, Views(OPS))
+    if constituent.spec_steps is None:
+        return None
+
+    def verdict(value: float, spread: float) -> str | None:
+        return judge(Evaluation([constituent.observe([value, spread])])).verdict
+
+    low, high = constituent.spec_steps
+    steps = constituent.steps(found.rows.values)
+    good = (steps >= low) & (steps <= high)
+    spreads = found.spreads[good] / found.typical_spread
+    verdicts = list(map(verdict, found.predicted[good].tolist(), spreads.tolist()))
+    return verdicts.count(WARN) / len(verdicts) if verdicts else None
+
+
+def _validation(found: Assessment, reference: Reference, samples: list[str]) -> dict[str, Any]:
+    named = np.array(samples, object)[np.isfinite(reference.values)]
+    return {
+        "spectra": len(found.predicted),
+        "samples": found.samples,
+        "rmsecv": found.rmsecv,
+        "rmsecv_trusted": found.rmsecv_trusted,
+        "rmse_of_mean": found.rmse_of_mean,
+        "predictive": found.predictive,
+        "provisional": found.provisional,
+        "parameters": found.fit.parameters,
+        "distrusted": [
+            {"sample": named[i], "reference": found.rows.values[i], "predicted": found.predicted[i]}
+            for i in np.flatnonzero(found.distrusted)
+        ],
+        "no_value": [
+            {"sample": samples[row], "text": text} for row, text in reference.skipped if text
+        ],
+        "without_value": len(reference.skipped),
+    }
+
+
+def _constituent(name: str, found: Assessment, spec: Limits | None, warn: Limits | None) -> Part:
+    fit = found.fit
+    trusted = found.rows.values[~found.distrusted]  # A mistyped value must not widen the range.
+    return {
+        "name": name,
+        "decimals": decimals_for(found.resolution, spec, warn),
+        "spec": spec,
+        "warn": warn,
+        "range": [float(trusted.min()), float(trusted.max())],
+        "intercept": float(fit.intercept),
+        "heads": fit.heads,
+        "spread": _relative(fit.spread, found.typical_spread),
+        "spread_limit": SPREAD_LIMIT if fit.spread else None,
+        "half_width": found.half_width,
+        "interval_grows": fit.spread is not None,
+        "tolerance": 0.01 * found.resolution,
+        "chosen": fit.chosen,
+    }
+
+
+def _notes(name: str, found: Assessment) -> list[str]:
+    notes = [f"{name}: {note}" for note in found.fit.notes]
+    if not found.predictive:
+        notes.append(
+            f"{name} cannot be predicted from these spectra. The error, {found.rmsecv_trusted:.3g},"
+            f" is little or no better than guessing the mean, {found.rmse_of_mean:.3g}."
+        )
+    if found.provisional:
+        notes.append(
+            f"{name} is provisional: it rests on {found.samples} samples, and "
+            f"{PROVISIONAL_BELOW} are the fewest that give a dependable error."
+        )
+    return notes
+
+
+def calibrate(
+    table: Table,
+    targets: Sequence[str],
+    recipe: Recipe | None = None,
+    selection: Selection | None = None,
+    *,
+    gate: str = "depth",
+    spec: Mapping[str, Limits] | None = None,
+    warn: Mapping[str, Limits] | None = None,
+    product: str | None = None,
+    progress: Progress = lambda share: None,
+) -> Calibration:
+    """Fit and validate each target, fit one gate for them all, and export the whole."""
+    recipe = recipe or Recipe()
+    check_targets(targets)
+    spec, warn = (limits_by_target(limits or {}, targets) for limits in (spec, warn))
+    for name in targets:
+        table.column(name)
+    training = prepare(Pretreatment.parse(recipe.pretreat).crop(table), selection)
+    references = {name: training.table.reference(name) for name in targets}
+    all_rows = {name: rows_for(training, name, references[name]) for name in targets}
+    fitted_gate = fit_gate(training, gate, GATE_COVERAGE, OUTLIER)
+
+    fits = sum(outer_folds(rows) + 1 for rows in all_rows.values())
+    shares = iter(np.arange(1, fits + 1) / fits)
+    about = training.about(*(reference.values for reference in references.values()))
+    header = header_for(training.table, "calibration", product, about | {"method": recipe.method})
+    assessments = {}
+    for name, rows in all_rows.items():
+        found = assessments[name] = assess(rows, recipe, lambda: progress(next(shares)))
+        part = _constituent(name, found, spec.get(name), warn.get(name))
+        part["unit"] = references[name].unit
+        part["validation"] = _validation(found, references[name], training.table.samples)
+        part["validation"]["warned_share"] = _warned_share(part, found)
+        header["constituents"].append(part)
+        header["about"]["notes"] += _notes(name, found)
+    file = export(header | {"gate": fitted_gate.part}, training.readings)
+    return Calibration(file, training, assessments)

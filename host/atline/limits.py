@@ -1,0 +1,47 @@
+"""Specification and warning limits, as the chemist writes them."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
+
+from atline_shared import AtlineError
+
+Limits = tuple[float | None, float | None]
+
+
+def parse_limits(texts: Iterable[str]) -> dict[str, Limits]:
+    """Read `fat=LOW:HIGH`. An end that is left empty is open."""
+    limits: dict[str, Limits] = {}
+    for text in texts:
+        name, _, ends = text.rpartition("=")
+        try:
+            low, high = (float(end) if end.strip() else None for end in ends.split(":"))
+        except ValueError:
+            name = ""
+        if not name.strip():
+            raise AtlineError(
+                f"cannot understand the limits {text!r}; write fat=10.5:30, or fat=:30 for one end"
+            )
+        if name.strip().casefold() in map(str.casefold, limits):
+            raise AtlineError(f"the limits of {name} are given twice; write both ends as LOW:HIGH")
+        limits[name.strip()] = (low, high)
+    return limits
+
+
+def limits_by_target(limits: Mapping[str, Limits], targets: Sequence[str]) -> dict[str, Limits]:
+    """Check the limits. One that named no target would otherwise be dropped unnoticed."""
+    known = {target.casefold(): target for target in targets}
+    for name, (low, high) in limits.items():
+        if name.casefold() not in known:
+            raise AtlineError(f"there are limits for {name!r}, but the targets are {list(targets)}")
+        ends = [end for end in (low, high) if end is not None]
+        if not ends or not all(map(math.isfinite, ends)) or ends != sorted(ends):
+            raise AtlineError(f"the limits of {name} need a number, and the lower one first")
+    return {known[name.casefold()]: ends for name, ends in limits.items()}
+
+
+def decimals_for(error: float, *limits: Limits | None) -> int:
+    """Enough decimals to show two figures of the error, and every limit exactly."""
+    ends = [end for pair in limits for end in pair or () if end is not None]
+    written = [-int(Decimal(f"{end:.10g}").normalize().as_tuple().exponent) for end in ends]
+    return max(0, 1 - math.floor(math.log10(error)), *written)

@@ -1,0 +1,114 @@
+"""Regression on a few components, of the channels themselves or of a functional basis."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from atline.parts import Floats
+from atline.pretreat import Pretreatment
+from atline.regression.base import Fit, Recipe, Rows, column_errors, linear_fit, simplest_good
+from atline.regression.bases import coordinates
+from atline.regression.pls import PlsFit, cross_validate_pls, fit_pls
+from atline_shared import AtlineError
+
+MOST_COMPONENTS = 20
+BASIS_SIZES = (10, 20, 40, 80, 160)
+PENALTIES = (1.0, 30.0, 1000.0)
+
+Engine = Callable[[Floats, Floats, int], PlsFit]
+
+
+def _bases(channels: int, recipe: Recipe) -> Iterator[dict[str, Any]]:
+    """Each size unpenalised, then the largest with each penalty. All three smooth alike."""
+    fitting = [size for size in BASIS_SIZES if size <= channels]
+    sizes = fitting if len(fitting) > 2 else sorted({*fitting, channels})
+    sizes = sizes if recipe.basis_size is None else [recipe.basis_size]
+    fixed = {
+        "basis": recipe.basis,
+        "smoothing": recipe.smoothing or 0.0,
+        "roughness": recipe.roughness or 0.0,
+    }
+    for size in sizes:
+        yield fixed | {"basis_size": size}
+    for name in ("smoothing", "roughness"):
+        for weight in PENALTIES if getattr(recipe, name) is None else ():
+            yield fixed | {"basis_size": sizes[-1], name: weight}
+
+
+def _each_complexity(fit: PlsFit, features: Floats, most: int) -> Floats:
+    steps = (features - fit.x_mean) @ fit.rotations * fit.y_loadings
+    predicted: Floats = fit.y_mean + np.pad(steps, ((0, 0), (0, most - steps.shape[1]))).cumsum(1)
+    return predicted
+
+
+def _reduce(spectra: Floats, transform: Floats | None) -> Floats:
+    return spectra if transform is None else spectra @ transform
+
+
+def _held_out(
+    rows: Rows,
+    pretreatment: Pretreatment,
+    spectra: Floats,
+    transforms: list[Floats | None],
+    engine: Engine,
+    most: int,
+) -> list[Floats]:
+    """For each transform, held-out predictions with 1 to `most` components."""
+    if engine is fit_pls and not pretreatment.learns:
+        folds = rows.folds()
+        return [
+            cross_validate_pls(_reduce(spectra, t), rows.values, folds, most) for t in transforms
+        ]
+    predictions = [np.empty((len(spectra), most)) for _ in transforms]
+    for train, out in rows.splits():
+        if pretreatment.learns:
+            spectra = pretreatment.fit(train.readings, rows.axis)(rows.readings)
+        for predicted, transform in zip(predictions, transforms, strict=True):
+            features = _reduce(spectra, transform)
+            fit = engine(features[~out], train.values, most)
+            predicted[out] = _each_complexity(fit, features[out], most)
+    return predictions
+
+
+def fit_latent(
+    rows: Rows, pretreatment: Pretreatment, recipe: Recipe, engine: Engine, functional: bool
+) -> Fit:
+    treated = pretreatment.fit(rows.readings, rows.axis)
+    spectra = treated(rows.readings)
+    bases = list(_bases(spectra.shape[1], recipe)) if functional else [{}]
+    transforms = [
+        coordinates(treated.axis, b["basis"], b["basis_size"], b["smoothing"], b["roughness"])
+        if b
+        else None
+        for b in bases
+    ]
+    most = min(max(recipe.components or 0, MOST_COMPONENTS), len(spectra) - 1, spectra.shape[1])
+    held_out = _held_out(rows, pretreatment, spectra, transforms, engine, most)
+    errors = np.array([column_errors(predicted, rows.values) for predicted in held_out])
+    if recipe.components:
+        components = min(recipe.components, most)
+        best = simplest_good(errors[:, components - 1])
+    else:
+        best = simplest_good(errors.min(1))
+        components = simplest_good(errors[best]) + 1
+
+    transform = transforms[best]
+    latent = engine(_reduce(spectra, transform), rows.values, components)
+    directions = (latent.rotations if transform is None else transform @ latent.rotations).T
+    if not len(directions):
+        raise AtlineError("nothing in these spectra varies with the reference values")
+    notes = []
+    if len(directions) < (recipe.components or 0):
+        notes.append(
+            f"Components are capped at {len(directions)}, not {recipe.components}: "
+            f"{len(spectra)} spectra of {spectra.shape[1]} channels hold no more."
+        )
+    return replace(
+        linear_fit(rows, treated, latent.y_loadings @ directions, latent.y_mean, directions),
+        chosen={"components": len(directions), **bases[best]},
+        error=float(errors[best, components - 1]),
+        errors_by_complexity=errors[best],
+        notes=notes,
+    )
