@@ -1,0 +1,1 @@
+"""The analyser beside the line: instruments, the measuring cycle and the journal."""

@@ -1,0 +1,65 @@
+"""The journal as one CSV table, which `atline` reads as data."""
+
+import csv
+from typing import TextIO
+
+from atline_device.journal import Reader, Setup
+from atline_shared.text import spreadsheet_cell
+
+_FIXED = ("seq", "time", "sample", "verdict", "reasons", "model")
+
+
+def write_csv(journal: Reader, out: TextIO) -> None:
+    """Stream every result. A column that a result's setup lacks is left empty."""
+    setups = journal.setups()
+    headers = {number: _channel_headers(setup) for number, setup in setups.items()}
+    channels = list(dict.fromkeys(h for setup in headers.values() for h in setup))
+    constituents = list(dict.fromkeys(n for s in setups.values() for n in s.constituents))
+    settings = list(dict.fromkeys(n for s in setups.values() for n in s.settings))
+    taken = {*_FIXED, *channels}
+    header = [
+        *_FIXED,
+        *(f"{name}_result" if name in taken else name for name in constituents),
+        *(
+            f"{name}_setting" if name in taken or name in constituents else name
+            for name in settings
+        ),
+    ]
+    writer = csv.writer(out)
+    writer.writerow(map(spreadsheet_cell, [*header, *channels]))
+    places = {number: _places(own, channels) for number, own in headers.items()}
+    for entry in journal.entries():
+        setup, values = setups[entry.setup], entry.outcome["values"]
+        reading = entry.reading
+        writer.writerow(
+            [
+                entry.seq,
+                entry.time,
+                _cell(entry.sample),
+                entry.verdict,
+                _cell("; ".join(entry.outcome["reasons"])),
+                setup.model,
+                *(_cell(values.get(name)) for name in constituents),
+                *(_cell(setup.settings.get(name)) for name in settings),
+                *(reading[i] if reading and i is not None else None for i in places[entry.setup]),
+            ]
+        )
+
+
+def _channel_headers(setup: Setup) -> list[str]:
+    return [
+        channel
+        if isinstance(channel, str)
+        else f"{repr(channel).removesuffix('.0')} {setup.unit}".rstrip()
+        for channel in setup.channels
+    ]
+
+
+def _places(own: list[str], channels: list[str]) -> list[int | None]:
+    """Where a setup's readings hold each of the table's channels."""
+    index = {header: i for i, header in enumerate(own)}
+    return [index.get(header) for header in channels]
+
+
+def _cell(value: float | str | None) -> float | str | None:
+    return spreadsheet_cell(value) if isinstance(value, str) else value

@@ -1,0 +1,5 @@
+import sys
+
+from atline_sim.cli import main
+
+sys.exit(main())
