@@ -122,4 +122,8 @@ class Cycle:
     def _evaluate(self, reading: "list[float]") -> Evaluation:
         if self._model is None:
             return Evaluation(fault=reading_fault(reading))
+        # One or two channels cannot show that a frame is flat, but the rest of the frame can.
+        fault = reading_fault(reading) if len(self._columns) < 3 else None
+        if fault:
+            return Evaluation(fault=fault)
         return self._model.evaluate([reading[column] for column in self._columns])
