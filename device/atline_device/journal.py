@@ -5,6 +5,7 @@ so the channels, settings and model behind a result are stored once and never ch
 """
 
 import json
+import os
 import sqlite3
 import struct
 from collections.abc import Iterator
@@ -47,6 +48,7 @@ COMMIT;
 _OUTCOME = ("values", "shown", "intervals", "reasons")
 _REMEDIES = {
     sqlite3.SQLITE_FULL: "Free some space on that disk.",
+    sqlite3.SQLITE_IOERR: "Check that the disk is sound and has room.",
     sqlite3.SQLITE_BUSY: "Close the program that is writing to it.",
     sqlite3.SQLITE_CORRUPT: "Keep it, and restore a copy or choose another --data folder.",
     sqlite3.SQLITE_NOTADB: "Keep it, and restore a copy or choose another --data folder.",
@@ -163,6 +165,8 @@ def writing(folder: Path) -> Iterator[Writer]:
 def reading(folder: Path) -> Iterator[Reader]:
     """Open a data folder's journal without disturbing a run that is writing to it."""
     path = folder / FILE_NAME
+    if not os.path.exists(path):
+        raise JournalError(f"{folder}: found no journal. Give --data the folder that `run` used.")
     with _connect(path, "ro") as connection:
         connection.execute("BEGIN")
         _check_format(connection, path)

@@ -41,7 +41,10 @@ def _simulate(options: argparse.Namespace) -> None:
     faults = Faults(kind.FAULTS, options.seed)
     for order in options.fault:
         faults.add(order)
-    replay = Replay.from_file(options.replay, options.where) if options.replay else Replay.made_up()
+    if options.replay:
+        replay = Replay.from_file(options.replay, options.where, options.variables)
+    else:
+        replay = Replay.made_up()
     instrument = kind(replay, faults, options.noise, options.speed, options.seed)
     lock = threading.Lock()
     port = PseudoTerminal(options.link) if options.tcp is None else Loopback(options.tcp)
@@ -65,8 +68,8 @@ def _check(options: argparse.Namespace) -> None:
         raise AtlineError(f"--speed must be at least {SLOWEST}, or 0 to answer without waiting.")
     if options.seed < 0:
         raise AtlineError("--seed must be 0 or more.")
-    if options.where and not options.replay:
-        raise AtlineError("--where chooses rows of a table: name one with --replay.")
+    if (options.where or options.variables) and not options.replay:
+        raise AtlineError("--where and --variables choose from a table: name one with --replay.")
     if options.tcp is not None and not 0 <= options.tcp <= 65535:
         raise AtlineError("--tcp takes a port from 1 to 65535, or no number for a free one.")
     if options.tcp is not None and options.link:
@@ -87,6 +90,7 @@ def _parser() -> argparse.ArgumentParser:
     add("instrument", choices=INSTRUMENTS)
     add("--replay", metavar="DATA", help="a table of spectra to play, in order and then again")
     add("--where", action="append", default=[], metavar="COLUMN=A,B", help="play only these rows")
+    add("--variables", metavar="FIRST:LAST", help="the channels, where they have names")
     add("--link", type=Path, metavar="PATH", help="give the pseudo-terminal this fixed name")
     add(
         "--tcp",

@@ -62,10 +62,13 @@ class FilterWheel:
         self._lamp = np.rint(WHITE_COUNTS * np.linspace(1, 0.6, filters))
         self._unfinished = b""
         self._outbox: deque[tuple[int, bytes]] = deque()
+        self._power_up()
+
+    def _power_up(self) -> None:
         self._identified = False
         self._seq = 0
         self._answer = b""
-        self._last_frame = self._frame(0, Sample("", np.zeros(filters)), None)
+        self._last_frame = self._frame(0, Sample("", np.zeros(len(self._dark))), None)
 
     def step(self, received: bytes, now_ms: int) -> bytes:
         """Take the bytes that arrived, and return those that are due to leave."""
@@ -111,7 +114,7 @@ class FilterWheel:
             return 0, self._answer
         sample, fault = self._replay.take(), self._faults.take()
         if fault == "restart":
-            self._identified, self._seq = False, 0
+            self._power_up()
             return self._measure_ms, _line(type="restarted", seq=seq)
         frame = self._frame(seq, sample, fault)
         self._seq, self._answer = seq, frame

@@ -35,8 +35,8 @@ class Replay:
         self._rows = self._playing = cycle(self._samples)
 
     @classmethod
-    def from_file(cls, path: str, where: Sequence[str]) -> "Replay":
-        table = read_table(path).where(where)
+    def from_file(cls, path: str, where: Sequence[str], variables: str | None) -> "Replay":
+        table = read_table(path, variables=variables).where(where)
         channels = np.asarray(table.channels).tolist()
         return cls(channels, table.unit, table.samples, table.readings)
 

@@ -114,6 +114,16 @@ def test_a_late_frame_is_not_taken_for_the_next():
     assert answer(measuring(), old + sealed(FRAME)).values == [1, 2]
 
 
+@pytest.mark.parametrize(("last_seq", "request_line"), [(0, b"MEASURE 8"), (8, b"MEASURE 9")])
+def test_no_number_is_used_again_after_a_restart(last_seq, request_line):
+    driver = measuring()
+    assert "restarted" in answer(driver, sealed({"type": "restarted", "seq": 7})).reason
+    driver.identify()
+    answer(driver, sealed(HEAD | {"last_seq": last_seq}))
+    driver.measure()
+    assert driver.step(b"", 2)[0] == sealed(request_line)
+
+
 def test_the_sequence_number_wraps_to_one():
     assert measuring(last_seq=999_999_999).step(b"", 0)[0] == sealed(b"MEASURE 1")
 

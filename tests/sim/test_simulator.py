@@ -89,6 +89,14 @@ def test_standard_input_steers_a_running_simulator(tmp_path):
     assert [(r["sample"], r["verdict"]) for r in found] == [("", "fault"), ("200", None)]
 
 
+def test_named_variables_reach_the_export(tmp_path):
+    with simulator("--replay", TECATOR, "--variables", "fat:protein") as sim:
+        results(sim.port, tmp_path, 1)
+    header, row = run("atline-device", "export", "--data", tmp_path).stdout.split()
+    assert header.endswith(",fat,water,protein")
+    assert list(map(float, row.split(",")[-3:])) == pytest.approx([22.5, 60.5, 16.7])
+
+
 def test_a_link_replaces_a_killed_simulators_and_goes_with_its_own(tmp_path):
     link = tmp_path / "head"
     with simulator("--link", link):

@@ -108,7 +108,9 @@ class FilterWheel:
         if reply.get("type") != "head":
             return None
         self._head = Head(reply)
-        self._seq = self._head.last_seq
+        # Count on through a restart, or a frame from before it could match a new request.
+        if not self._seq or self._seq % MAX_SEQ + 1 == self._head.last_seq:
+            self._seq = self._head.last_seq
         self.identity = self._head.identity
         self._lines.limit = _line_limit(len(self.identity.channels))
         return self.identity
