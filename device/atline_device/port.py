@@ -21,8 +21,8 @@ _REMEDIES: dict[int | None, str] = {
     errno.ECONNREFUSED: "nothing is listening there. Start the serial server or the simulator.",
 }
 
-# pyserial lets termios.error through, which is no OSError.
-_FAILURES: tuple[type[Exception], ...] = (OSError,)
+# pyserial raises ValueError for a bad URL or baud rate, and lets termios.error through.
+_FAILURES: tuple[type[Exception], ...] = (OSError, ValueError)
 if os.name == "posix":
     import termios
 
@@ -42,10 +42,9 @@ class Port:
     """Opened exclusively, since two readers would take each other's bytes."""
 
     def __init__(self, url: str, baud: int) -> None:
-        failures = (*_FAILURES, ValueError)  # The last is an unknown URL scheme or baud rate.
         try:
             self._serial = serial.serial_for_url(url, baudrate=baud, timeout=0, exclusive=True)
-        except failures as error:
+        except _FAILURES as error:
             code = getattr(error, "errno", None) or getattr(error.__context__, "errno", None)
             unknown = f"cannot open this as a serial port ({error}). Check --port and --baud."
             raise InstrumentError(_REMEDIES.get(code, unknown)) from error
