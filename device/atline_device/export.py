@@ -20,6 +20,7 @@ def write_csv(journal: Reader, out: TextIO) -> None:
     header = [
         *_FIXED,
         *(f"{name}_result" if name in taken else name for name in constituents),
+        *(f"{name}_interval" for name in constituents),
         *(
             f"{name}_setting" if name in taken or name in constituents else name
             for name in settings
@@ -40,6 +41,7 @@ def write_csv(journal: Reader, out: TextIO) -> None:
                 _cell("; ".join(entry.outcome["reasons"])),
                 setup.model,
                 *(_cell(values.get(name)) for name in constituents),
+                *(entry.outcome["intervals"].get(name) for name in constituents),
                 *(_cell(setup.settings.get(name)) for name in settings),
                 *(reading[i] if reading and i is not None else None for i in places[entry.setup]),
             ]
