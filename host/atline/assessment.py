@@ -12,7 +12,7 @@ from atline import groups as grouping
 from atline.linalg import rms
 from atline.parts import Floats, Mask
 from atline.regression.base import Fit, Recipe, Rows
-from atline.regression.methods import fit_recipe
+from atline.regression.methods import fit_recipe, settle
 
 PROVISIONAL_BELOW = 20  # samples
 SUSPECT = 5  # robust SDs between a laboratory value and its held-out prediction
@@ -38,7 +38,7 @@ class Assessment:
         size = np.abs(self.residuals)
         robust_sd = max(1.4826 * float(np.median(size)), self._least_error)
         distrusted: Mask = size > SUSPECT * robust_sd
-        return distrusted
+        return distrusted if self.fit.doubted is None else distrusted & self.fit.doubted
 
     @property
     def _least_error(self) -> float:
@@ -84,12 +84,37 @@ class Assessment:
 
     @property
     def half_width(self) -> float:
-        """Of the 95% interval, for a sample of typical leverage."""
-        sizes = np.sort(np.abs(self.residuals))
+        """Of the 95% interval, for a sample of typical spread.
+
+        A linear model has Student's interval, and the others a quantile of the held-out errors.
+        With few groups either may be too narrow, so the wider is taken.
+        """
+        # Only a robust fit is unharmed by the values that it distrusts.
+        kept = ~self.distrusted | (self.fit.doubted is None)
+        sizes = np.sort(np.abs(self.residuals / self.spreads)[kept]) * self.typical_spread
         empirical = sizes[min(ceil(0.95 * (len(sizes) + 1)), len(sizes)) - 1]
-        degrees = max(self.samples - self.fit.parameters - 1, 3)
-        student = stdtrit(degrees, 0.975) * self.rmsecv * self.typical_spread
-        return float(max(student, empirical if self.provisional else 0, self._least_error))
+        groups, parameters = grouping.count(self.rows.groups), self.fit.parameters
+        student = rms(self.residuals[kept]) * (
+            stdtrit(max(groups - 1, 3), 0.975)
+            if parameters is None
+            else stdtrit(max(self.samples - parameters - 1, 3), 0.975) * self.typical_spread
+        )
+        usual = empirical if parameters is None else student
+        widest = max(empirical, student) if groups < PROVISIONAL_BELOW else usual
+        return float(max(widest, self._least_error))
+
+    def sensitivities(self) -> Floats:
+        """The change in the result for a unit change in each channel, at a typical spectrum.
+
+        For a linear model without scatter correction, these are its coefficients.
+        """
+        readings = self.rows.readings
+        typical = readings[np.linalg.norm(readings - readings.mean(0), axis=1).argmin()]
+        step, channels = 1e-6 * np.abs(typical).max(), len(typical)
+        blocks = (step * np.eye(500, channels, start) for start in range(0, channels, 500))
+        rises = [self.fit.predict(typical + b) - self.fit.predict(typical - b) for b in blocks]
+        slopes: Floats = np.concatenate(rises)[:channels] / (2 * step)
+        return slopes
 
 
 def outer_folds(rows: Rows) -> int:
@@ -98,6 +123,7 @@ def outer_folds(rows: Rows) -> int:
 
 def assess(rows: Rows, recipe: Recipe, fitted: Callable[[], None] = lambda: None) -> Assessment:
     """`fitted` is called after each fit, of which there are at most `outer_folds` + 1."""
+    recipe = settle(recipe, rows)
     fit = fit_recipe(rows, recipe)
     fitted()
     predicted, spreads, guessed = np.empty((3, len(rows.values)))

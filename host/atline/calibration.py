@@ -1,7 +1,8 @@
 """From a table of spectra and laboratory values to a model file."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -12,14 +13,18 @@ from atline.data import Reference, Table
 from atline.export import ModelFile, export, header_for
 from atline.gates import fit_gate
 from atline.limits import Limits, decimals_for, limits_by_target
+from atline.mixtures import references_of, standards
 from atline.parts import OPS
-from atline.pretreat import Axis, Pretreatment
-from atline.regression.base import Recipe, Rows
+from atline.prediction import predict
+from atline.pretreat import Axis
+from atline.regression.base import Mixture, Recipe, Rows
+from atline.regression.methods import check_recipe
 from atline.training import Selection, Training, prepare
+from atline.validation.statistics import ALPHA, agreement
 from atline_shared import AtlineError, Evaluation, judge
 from atline_shared.constituent import Constituent
 from atline_shared.hints import Part
-from atline_shared.verdicts import OUTLIER, WARN
+from atline_shared.verdicts import FAULT, OUTLIER, WARN
 from atline_shared.views import Views
 
 GATE_COVERAGE = 0.99
@@ -36,6 +41,7 @@ class Calibration:
     file: ModelFile
     training: Training
     assessments: dict[str, Assessment]
+    samples: dict[str, list[str]]  # the names of each assessment's rows
 
     @property
     def useless(self) -> list[str]:
@@ -67,10 +73,8 @@ def rows_for(training: Training, name: str, reference: Reference) -> Rows:
     return rows
 
 
-def _relative(spread: Part | None, typical: float) -> Part | None:
+def _relative(spread: Part, typical: float) -> Part:
     """Rescale a predictive SD so that a typical held-out sample has 1."""
-    if spread is None:
-        return None
     projection = spread["view"] | {"axes": spread["view"]["axes"] / typical}
     return spread | {"view": projection, "floor": spread["floor"] / typical**2}
 
@@ -92,10 +96,10 @@ def _warned_share(part: Part, found: Assessment) -> float | None:
     return verdicts.count(WARN) / len(verdicts) if verdicts else None
 
 
-def _validation(found: Assessment, reference: Reference, samples: list[str]) -> dict[str, Any]:
-    named = np.array(samples, object)[np.isfinite(reference.values)]
+def _validation(found: Assessment, samples: list[str]) -> dict[str, Any]:
+    values, predicted = found.rows.values, found.predicted
     return {
-        "spectra": len(found.predicted),
+        "spectra": len(predicted),
         "samples": found.samples,
         "rmsecv": found.rmsecv,
         "rmsecv_trusted": found.rmsecv_trusted,
@@ -104,14 +108,15 @@ def _validation(found: Assessment, reference: Reference, samples: list[str]) -> 
         "provisional": found.provisional,
         "parameters": found.fit.parameters,
         "distrusted": [
-            {"sample": named[i], "reference": found.rows.values[i], "predicted": found.predicted[i]}
-            for i in np.flatnonzero(found.distrusted)
+            {"sample": samples[row], "reference": values[row], "predicted": predicted[row]}
+            for row in np.flatnonzero(found.distrusted)
         ],
-        "no_value": [
-            {"sample": samples[row], "text": text} for row, text in reference.skipped if text
-        ],
-        "without_value": len(reference.skipped),
     }
+
+
+def _missing(reference: Reference, samples: list[str]) -> dict[str, Any]:
+    worded = [{"sample": samples[row], "text": text} for row, text in reference.skipped if text]
+    return {"without_value": len(reference.skipped), "no_value": worded}
 
 
 def _constituent(name: str, found: Assessment, spec: Limits | None, warn: Limits | None) -> Part:
@@ -126,16 +131,26 @@ def _constituent(name: str, found: Assessment, spec: Limits | None, warn: Limits
         "intercept": float(fit.intercept),
         "heads": fit.heads,
         "spread": _relative(fit.spread, found.typical_spread),
-        "spread_limit": SPREAD_LIMIT if fit.spread else None,
+        "spread_limit": SPREAD_LIMIT,
         "half_width": found.half_width,
-        "interval_grows": fit.spread is not None,
         "tolerance": 0.01 * found.resolution,
         "chosen": fit.chosen,
     }
 
 
-def _notes(name: str, found: Assessment) -> list[str]:
-    notes = [f"{name}: {note}" for note in found.fit.notes]
+def _linearity(found: Assessment) -> str:
+    """Classical least squares assumes that absorbances add. This says whether they did."""
+    line = agreement(found.rows.values, found.predicted, found.samples)
+    shape = "curved" if line.curvature_p < ALPHA else "not significantly curved"
+    return (
+        f"the response is {shape} (by up to {line.curvature:.2g}, p = {line.curvature_p:.2g}), "
+        f"with slope {line.slope:.3f}."
+    )
+
+
+def _notes(name: str, found: Assessment, recipe: Recipe) -> list[str]:
+    linearity = [_linearity(found)] if recipe.method == "cls" else []
+    notes = [f"{name}: {note}" for note in found.fit.notes + linearity]
     if not found.predictive:
         notes.append(
             f"{name} cannot be predicted from these spectra. The error, {found.rmsecv_trusted:.3g},"
@@ -149,6 +164,25 @@ def _notes(name: str, found: Assessment) -> list[str]:
     return notes
 
 
+def _with_mixtures(
+    all_rows: dict[str, Rows], references: dict[str, Reference], like: Table, pure: Table | None
+) -> dict[str, Rows]:
+    amounts = np.column_stack([reference.values for reference in references.values()])
+    measured = None if pure is None else standards(pure, like, references)
+    return {
+        name: replace(rows, mixture=Mixture(amounts[np.isfinite(amounts[:, i])], i, measured))
+        for i, (name, rows) in enumerate(all_rows.items())
+    }
+
+
+def _specificity(file: ModelFile, others: Table) -> str:
+    held = np.isin(predict(file.model, others).verdicts, [OUTLIER, FAULT])
+    return (
+        f"Specificity: {held.mean():.0%} of {len(held)} spectra of other material were outliers; "
+        f"the other {np.count_nonzero(~held)} got a result as if they were this product."
+    )
+
+
 def calibrate(
     table: Table,
     targets: Sequence[str],
@@ -158,32 +192,42 @@ def calibrate(
     gate: str = "depth",
     spec: Mapping[str, Limits] | None = None,
     warn: Mapping[str, Limits] | None = None,
+    pure: Table | None = None,
+    densities: Mapping[str, float] | None = None,
+    others: Table | None = None,
     product: str | None = None,
     progress: Progress = lambda share: None,
 ) -> Calibration:
     """Fit and validate each target, fit one gate for them all, and export the whole."""
-    recipe = recipe or Recipe()
+    recipe, densities = recipe or Recipe(), dict(densities or {})
+    check_recipe(recipe)
     check_targets(targets)
+    if pure is not None and recipe.method != "cls":
+        raise AtlineError("pure spectra are for classical least squares; add --method cls")
     spec, warn = (limits_by_target(limits or {}, targets) for limits in (spec, warn))
-    for name in targets:
-        table.column(name)
-    training = prepare(Pretreatment.parse(recipe.pretreat).crop(table), selection)
-    references = {name: training.table.reference(name) for name in targets}
+    training = prepare(recipe.pretreatment.crop(table), selection)
+    references = references_of(training.table, targets, densities)
     all_rows = {name: rows_for(training, name, references[name]) for name in targets}
-    fitted_gate = fit_gate(training, gate, GATE_COVERAGE, OUTLIER)
+    if recipe.method == "cls":
+        all_rows = _with_mixtures(all_rows, references, training.table, pure)
 
+    about = training.about(*(reference.values for reference in references.values()))
+    about |= {"method": recipe.method, "densities": densities}
+    header = header_for(training.table, "calibration", product, about)
+    header["gate"] = fit_gate(training, gate, GATE_COVERAGE, OUTLIER).part
     fits = sum(outer_folds(rows) + 1 for rows in all_rows.values())
     shares = iter(np.arange(1, fits + 1) / fits)
-    about = training.about(*(reference.values for reference in references.values()))
-    header = header_for(training.table, "calibration", product, about | {"method": recipe.method})
-    assessments = {}
+    assessments, samples = {}, {}
     for name, rows in all_rows.items():
         found = assessments[name] = assess(rows, recipe, lambda: progress(next(shares)))
+        samples[name] = list(compress(training.table.samples, np.isfinite(references[name].values)))
         part = _constituent(name, found, spec.get(name), warn.get(name))
         part["unit"] = references[name].unit
-        part["validation"] = _validation(found, references[name], training.table.samples)
+        part["validation"] = _validation(found, samples[name])
+        part["validation"] |= _missing(references[name], training.table.samples)
         part["validation"]["warned_share"] = _warned_share(part, found)
         header["constituents"].append(part)
-        header["about"]["notes"] += _notes(name, found)
-    file = export(header | {"gate": fitted_gate.part}, training.readings)
-    return Calibration(file, training, assessments)
+        about["notes"] += _notes(name, found, recipe)
+    if others is not None:
+        about["notes"].append(_specificity(export(header, training.readings), others))
+    return Calibration(export(header, training.readings), training, assessments, samples)

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import struct
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
@@ -13,7 +14,7 @@ import numpy as np
 
 from atline.data import Table, replace_file
 from atline.linalg import evenly_spaced
-from atline.parts import Floats
+from atline.parts import Floats, Integers
 from atline.training import settings_of
 from atline_shared import Model
 from atline_shared.batch import measure_rows
@@ -64,6 +65,12 @@ def channel_tolerance(channels: Sequence[Any]) -> float:
     return float(min(0.05 * np.diff(channels).min(initial=np.inf), 0.5))
 
 
+def fingerprints(readings: Floats) -> Integers:
+    """A short hash of each spectrum, by which a validation knows the calibration's own."""
+    rounded = readings.astype("<f4")  # A table that was saved again may differ in far digits.
+    return np.array([zlib.crc32(row.tobytes()) >> 1 for row in rounded], np.intp)
+
+
 def header_for(table: Table, kind: str, product: str | None, about: Part) -> Part:
     """What every model says about its product and channels. The caller adds the parts."""
     return {
@@ -75,6 +82,7 @@ def header_for(table: Table, kind: str, product: str | None, about: Part) -> Par
         "discrete": table.discrete,
         "settings": settings_of(table),
         "about": about,
+        "fingerprints": np.unique(fingerprints(table.readings)),
         "constituents": [],
         "gate": None,
     }

@@ -29,3 +29,11 @@ def evenly_spaced(count: int, most: int) -> Integers:
 
 def rms(values: Floats) -> float:
     return float(np.sqrt(np.mean(np.square(values))))
+
+
+def inverse_root(matrix: Floats) -> Floats:
+    """R with RRᵀ the pseudo-inverse of a symmetric matrix."""
+    squares, vectors = np.linalg.eigh(matrix)
+    sound = squares > 1e-12 * squares[-1]
+    root: Floats = vectors[:, sound] / np.sqrt(squares[sound])
+    return root

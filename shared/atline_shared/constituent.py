@@ -26,7 +26,6 @@ class Constituent:
         self.spec_steps, self.warn_steps = self._in_steps(self.spec), self._in_steps(self.warn)
         self.range: list[float] | None = part["range"]
         self.half_width: float | None = part["half_width"]
-        self.interval_grows: bool = part["interval_grows"]
         self.spread_limit: float | None = part["spread_limit"]
         self._intercept = part["intercept"]
         self._heads = [build_head(head, views) for head in part["heads"]]
@@ -71,7 +70,7 @@ class Estimate(Observation):
         self.constituent, self.name, self.spread = constituent, constituent.name, spread
         self.value = self.predicted = value
         self.half_width = constituent.half_width
-        if constituent.interval_grows:
+        if self.half_width is not None:
             self.half_width = self.half_width * spread
 
     def shown(self) -> str:

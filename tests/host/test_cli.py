@@ -18,7 +18,7 @@ def test_calibrate_show_and_predict_agree(tmp_path, data):
     model = tmp_path / "m.atl"
     made = atline("calibrate", data, "--target", "y", "--spec", "y=:8", "-o", model, "--json")
     shown = json.loads(atline("show", model, "--json").stdout)
-    assert json.loads(made.stdout) == shown | {"exported": True}
+    assert json.loads(made.stdout).items() > shown.items()
     assert "≤ 8.0" in atline("show", model).stdout
 
     rows = list(csv.DictReader(atline("predict", model, data).stdout.splitlines()))

@@ -17,7 +17,7 @@ MODELS = [load_model(FIXTURES / "tecator.atl", ops) for ops in BACK_ENDS]
 
 def estimate(value, **changes):
     part = MODELS[0].header["constituents"][0] | {"decimals": 2, "spread": None}
-    part |= {"range": [-10, 10], "half_width": 0.0, "interval_grows": False} | changes
+    part |= {"range": [-10, 10], "half_width": 0.0} | changes
     return Constituent(part, Views(NumpyOps())).observe([value])
 
 

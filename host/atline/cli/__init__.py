@@ -31,7 +31,7 @@ class Commands(click.Group):
         try:
             super().invoke(ctx)
         except AtlineError as error:
-            click.echo(f"atline: {printable(str(error))}", err=True)
+            click.echo(f"Error: {printable(str(error))}", err=True)
             ctx.exit(2)
 
 

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -52,6 +52,9 @@ model_output = click.option(
 json_option = click.option(
     "--json", "as_json", is_flag=True, help="Print one JSON object in place of the summary."
 )
+report_option = click.option(
+    "--report", type=Output(), metavar="FILE.html", help="Write a page with plots."
+)
 product_option = click.option("--product", help="The product's name.  [default: DATA's name]")
 gate_option = click.option(
     "--gate",
@@ -64,6 +67,18 @@ gate_option = click.option(
 
 def _with(command: Command, *options: Callable[[Command], Command]) -> Command:
     return functools.reduce(lambda inner, option: option(inner), reversed(options), command)
+
+
+def limit_options(command: Command) -> Command:
+    return _with(
+        command,
+        click.option("--spec", multiple=True, metavar="fat=LOW:HIGH", help="Outside is a fail."),
+        click.option("--warn", multiple=True, metavar="fat=LOW:HIGH", help="Outside is a warning."),
+    )
+
+
+def names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",")]
 
 
 @dataclass(frozen=True)
@@ -84,6 +99,10 @@ class Data:
             self.path, variables=self.variables or named, discrete=self.discrete or None
         )
         return table.where(self.where)
+
+    def beside(self, path: Path) -> "Table":
+        """A second table with the same kind of channels. `--where` does not apply to it."""
+        return replace(self, path=path, where=()).read()
 
 
 def reads_data(command: Command) -> Command:

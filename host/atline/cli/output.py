@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import click
@@ -63,6 +64,12 @@ def print_blocks(content: Iterable[blocks.Block]) -> None:
                 for row in rows:
                     grid.add_row(*map(printable, row))
                 console.print("", grid, "")
+
+
+def write_report(path: Path, title: str, content: Iterable[blocks.Block]) -> None:
+    from atline.report import page
+
+    page.write_report(path, title, content)
 
 
 @contextmanager

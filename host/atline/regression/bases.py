@@ -5,6 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from atline.linalg import inverse_root
 from atline.parts import Floats
 from atline.pretreat import Axis
 from atline_shared import AtlineError
@@ -38,7 +39,39 @@ def _bspline(t: Floats, size: int) -> Basis:
     return Basis(values, at_nodes.T * weights @ at_nodes, _second_differences(size))
 
 
-BASES = {"bspline": _bspline}
+def _fourier(t: Floats, size: int) -> Basis:
+    """A constant, a slope (a spectrum's ends seldom meet), and then sines and cosines."""
+    waves = np.arange(size - 2)
+    frequencies = np.pad(2 * np.pi * (waves // 2 + 1), (2, 0))
+
+    def functions(x: Floats) -> Floats:
+        phases = np.outer(x, frequencies[2:]) + waves % 2 * np.pi / 2
+        return np.column_stack([np.ones_like(x), x - 0.5, np.sin(phases)])
+
+    nodes, weights = _quadrature(4 * size)
+    at_nodes = functions(nodes)
+    return Basis(functions(t), at_nodes.T * weights @ at_nodes, np.diag(frequencies**2))
+
+
+def _wavelet(t: Floats, size: int) -> Basis:
+    """Shifts of the symlet-4 scaling function, which span its wavelets of all coarser levels."""
+    import pywt
+
+    shape, _, support = pywt.Wavelet("sym4").wavefun(8)
+    intervals = max(size - 4, 1)
+    peak = support[shape.argmax()]
+    centres = np.arange(size) - (size - 1 - intervals) / 2
+
+    def functions(x: Floats) -> Floats:
+        heights: Floats = np.interp(intervals * x[:, None] - centres + peak, support, shape, 0, 0)
+        return heights
+
+    nodes, weights = _quadrature(8 * intervals)
+    at_nodes = functions(nodes)
+    return Basis(functions(t), at_nodes.T * weights @ at_nodes, _second_differences(size))
+
+
+BASES = {"bspline": _bspline, "fourier": _fourier, "wavelet": _wavelet}
 
 
 def _penalty(basis: Basis, beside: Floats) -> Floats:
@@ -46,14 +79,6 @@ def _penalty(basis: Basis, beside: Floats) -> Floats:
     penalty = basis.differences.T @ basis.differences
     scaled: Floats = penalty * np.trace(beside) / np.trace(penalty)
     return scaled
-
-
-def _inverse_root(matrix: Floats) -> Floats:
-    """R with RRᵀ the pseudo-inverse. A gap in the axis leaves some functions without data."""
-    squares, vectors = np.linalg.eigh(matrix)
-    sound = squares > 1e-12 * squares[-1]
-    root: Floats = vectors[:, sound] / np.sqrt(squares[sound])
-    return root
 
 
 @lru_cache(64)
@@ -74,6 +99,7 @@ def coordinates(axis: Axis, kind: str, size: int, smoothing: float, roughness: f
         raise AtlineError("smoothing and roughness penalties are 0 or more")
     basis = BASES[kind]((x - x[0]) / np.ptp(x), size)
     normal = basis.values.T @ basis.values
-    smoother = _inverse_root(normal + smoothing * _penalty(basis, normal))
-    metric = _inverse_root(basis.gram + roughness * _penalty(basis, basis.gram))
+    # Pseudo-inverses, because a gap in the axis leaves some functions without data.
+    smoother = inverse_root(normal + smoothing * _penalty(basis, normal))
+    metric = inverse_root(basis.gram + roughness * _penalty(basis, basis.gram))
     return basis.values @ (smoother @ (smoother.T @ basis.gram @ metric))

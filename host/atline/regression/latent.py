@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from atline.linalg import principal_axes
 from atline.parts import Floats
 from atline.pretreat import Pretreatment
 from atline.regression.base import Fit, Recipe, Rows, column_errors, linear_fit, simplest_good
@@ -20,13 +21,22 @@ PENALTIES = (1.0, 30.0, 1000.0)
 Engine = Callable[[Floats, Floats, int], PlsFit]
 
 
+def fit_pcr(features: Floats, values: Floats, components: int) -> PlsFit:
+    centre, mean = features.mean(0), float(values.mean())
+    centred = features - centre
+    axes, _ = principal_axes(centred, components, 1e-14)
+    # Squaring left the weakest axes a little askew; orthonormal scores put that right.
+    scores, triangle = np.linalg.qr(centred @ axes.T)
+    return PlsFit(centre, mean, axes.T @ np.linalg.inv(triangle), (values - mean) @ scores)
+
+
 def _bases(channels: int, recipe: Recipe) -> Iterator[dict[str, Any]]:
     """Each size unpenalised, then the largest with each penalty. All three smooth alike."""
     fitting = [size for size in BASIS_SIZES if size <= channels]
     sizes = fitting if len(fitting) > 2 else sorted({*fitting, channels})
     sizes = sizes if recipe.basis_size is None else [recipe.basis_size]
     fixed = {
-        "basis": recipe.basis,
+        "basis": recipe.basis or "bspline",
         "smoothing": recipe.smoothing or 0.0,
         "roughness": recipe.roughness or 0.0,
     }

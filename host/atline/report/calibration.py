@@ -1,0 +1,129 @@
+"""The calibration report."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from atline.assessment import Assessment
+from atline.blocks import Block, Conclusion, Grid, Heading, Plot, Text
+from atline.calibration import Calibration
+from atline.data import Table
+from atline.linalg import evenly_spaced
+from atline.report import BLUE, GREY, RED
+from atline.report.agreement import agreement_plots
+from atline.report.spectra import along_axis
+from atline.summary import describe_model
+from atline_shared.constituent import Constituent
+
+MOST_DRAWN = 120
+MOST_LISTED = 5
+
+
+def _conclusion(constituent: Constituent, found: Assessment) -> Conclusion:
+    name, text, unit = constituent.name, constituent.text, f" {constituent.unit}".rstrip()
+    if not found.predictive:
+        verdict = "These spectra tell little or nothing more than the average does."
+        return Conclusion(f"Do not use this model for {name}. {verdict}", good=False)
+    low, high = constituent.range or (0, 0)
+    caution = " It is provisional: add samples before relying on it." if found.provisional else ""
+    return Conclusion(
+        f"From {text(low)} to {text(high)}{unit}, expect 19 in 20 results for {name} to be within "
+        f"{text(found.half_width)} of the laboratory's. The error is "
+        f"{found.rmse_of_mean / found.resolution:.1f} times smaller than that of guessing the "
+        f"average.{caution} Confirm this on new samples, with atline validate.",
+        good=True,
+    )
+
+
+def _spectra(table: Table, name: str, found: Assessment) -> Plot:
+    def draw(axes: Any) -> None:
+        from matplotlib.collections import LineCollection
+
+        rows = np.argsort(found.rows.values)[evenly_spaced(len(found.rows.values), MOST_DRAWN)]
+        x = along_axis(axes, table.channels, table.unit)
+        curves = [np.c_[x, reading] for reading in found.rows.readings[rows]]
+        lines = LineCollection(curves, array=found.rows.values[rows], linewidths=0.6)
+        axes.add_collection(lines)
+        axes.autoscale()
+        axes.set_ylabel("Reading")
+        axes.figure.colorbar(lines, label=name, pad=0.01)
+
+    return Plot("Spectra", draw, f"Up to {MOST_DRAWN}, coloured by {name}.", wide=True)
+
+
+def _coefficients(table: Table, name: str, found: Assessment) -> Plot:
+    def draw(axes: Any) -> None:
+        x, slopes = along_axis(axes, table.channels, table.unit), found.sensitivities()
+        axes.axhline(0, color=GREY, linewidth=0.8)
+        if table.discrete or "channels" in found.fit.chosen:
+            used = np.abs(slopes) > 1e-6 * np.abs(slopes).max()
+            axes.stem(x[used], slopes[used], basefmt=" ")
+        else:
+            axes.plot(x, slopes, linewidth=1)
+        axes.set_ylabel(f"Change in {name} for a unit of reading")
+
+    caption = "The model's slope at a typical spectrum. Large, jagged values amplify noise."
+    return Plot(f"{name}: coefficients", draw, caption, wide=found.fit.errors_by_complexity is None)
+
+
+def _complexity(name: str, found: Assessment) -> Iterator[Plot]:
+    errors, chosen = found.fit.errors_by_complexity, found.fit.chosen
+    if errors is None:
+        return
+    what = "Components" if "components" in chosen else "Channels"
+    count = chosen["components"] if "components" in chosen else len(chosen["channels"])
+
+    def draw(axes: Any) -> None:
+        axes.plot(np.arange(1, len(errors) + 1), errors, ".-", color=BLUE)
+        axes.plot(count, errors[count - 1], "o", color=RED, label="used")
+        axes.axhline(found.rmse_of_mean, color=GREY, linestyle="--", label="guessing the mean")
+        axes.set(xlabel=what, ylabel="RMSECV", ylim=(0, min(errors.max(), 2 * errors[0]) * 1.3))
+        axes.locator_params("x", integer=True)
+        axes.legend()
+
+    caption = "This curve guided the choice, so it may be lower than the reported error."
+    yield Plot(f"{name}: error against complexity", draw, caption)
+
+
+def _largest_residuals(constituent: Constituent, found: Assessment, samples: list[str]) -> Grid:
+    count = max(MOST_LISTED, min(int(found.distrusted.sum()), 50))
+    rows = np.lexsort((-np.abs(found.residuals), ~found.distrusted))[:count]
+    return Grid(
+        ["Largest residuals", "Laboratory", "Predicted", "Difference", ""],
+        [
+            [samples[row]]
+            + [
+                constituent.text(x[row])
+                for x in (found.rows.values, found.predicted, found.residuals)
+            ]
+            + ["suspect" if found.distrusted[row] else ""]
+            for row in rows
+        ],
+    )
+
+
+def ranking(name: str, found: Assessment) -> Iterator[Block]:
+    if found.fit.ranking:
+        rows = [[steps, f"{error:.3g}"] for steps, error in found.fit.ranking]
+        yield Grid([f"Pretreatments for {name}", "Inner RMSECV"], rows)
+
+
+def calibration_report(calibration: Calibration) -> Iterator[Block]:
+    model, table = calibration.file.model, calibration.training.table
+    pairs = list(zip(model.constituents, calibration.assessments.values(), strict=True))
+    yield from (_conclusion(*pair) for pair in pairs)
+    yield Heading("The model")
+    yield from describe_model(model)
+    yield _spectra(table, pairs[0][0].name, pairs[0][1])
+    for constituent, found in pairs:
+        name = constituent.name
+        yield Heading(name)
+        yield Text("Each prediction below comes from a model made without that sample's group.")
+        yield from agreement_plots(
+            name, found.rows.values, found.predicted, found.distrusted, "suspect"
+        )
+        yield from _complexity(name, found)
+        yield _coefficients(table, name, found)
+        yield _largest_residuals(constituent, found, calibration.samples[name])
+        yield from ranking(name, found)

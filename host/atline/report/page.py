@@ -1,0 +1,46 @@
+"""Blocks of findings as one self-contained web page."""
+
+import base64
+import io
+from collections.abc import Iterable
+from itertools import groupby
+from os import PathLike
+
+import matplotlib
+from jinja2 import Environment, PackageLoader
+from matplotlib.figure import Figure
+
+from atline.blocks import Block, Plot
+from atline.data import replace_file
+from atline.report import COLOURS
+
+STYLE = {
+    "axes.prop_cycle": f"cycler(color={list(COLOURS)})",
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
+    "grid.color": "#eeeeee",
+    "font.size": 9,
+    "legend.frameon": False,
+    "text.parse_math": False,  # A dollar sign in a sample's name is only that.
+}
+
+
+def _picture(plot: Plot) -> str:
+    with matplotlib.rc_context(STYLE):  # type: ignore[arg-type]
+        figure = Figure((9.6 if plot.wide else 4.7, 3.3), dpi=150, layout="constrained")
+        plot.draw(figure.add_subplot())
+        image = io.BytesIO()
+        figure.savefig(image, format="png", pil_kwargs={"compress_level": 3})
+    return "data:image/png;base64," + base64.b64encode(image.getvalue()).decode()
+
+
+def write_report(path: str | PathLike[str], title: str, blocks: Iterable[Block]) -> None:
+    pages = Environment(
+        loader=PackageLoader("atline.report", "."), autoescape=True, trim_blocks=True
+    )
+    runs = [(kind.__name__, list(run)) for kind, run in groupby(blocks, type)]
+    page = pages.get_template("page.html").render(title=title, runs=runs, picture=_picture)
+    replace_file(path, page.encode(errors="replace"))

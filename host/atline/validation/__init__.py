@@ -1,0 +1,1 @@
+"""Judging a finished model on samples that it has not seen."""
