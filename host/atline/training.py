@@ -43,19 +43,23 @@ class Training:
 
     def about(self, *references: Floats) -> dict[str, Any]:
         """What a model file records of its training data."""
-        digest = hashlib.sha256(self.table.readings.astype("<f8").tobytes())
-        for values in references:
-            digest.update(values.astype("<f8").tobytes())
         return {
             "spectra": len(self.readings),
             "samples": grouping.count(self.replicates),
             "groups": grouping.count(self.groups),
             "grouped_by": self.grouped_by,
             "noise": self.noise,
-            "data_sha256": digest.hexdigest(),
+            "data_sha256": data_digest(self.table.readings, *references),
             "left_out": list(self.left_out),
             "notes": list(self.notes),
         }
+
+
+def data_digest(*arrays: Floats) -> str:
+    digest = hashlib.sha256()
+    for array in arrays:
+        digest.update(np.ascontiguousarray(array, "<f8"))
+    return digest.hexdigest()
 
 
 def settings_of(table: Table) -> dict[str, str]:

@@ -15,7 +15,12 @@ def read_model(content: bytes, ops: "Ops" = DEFAULT_OPS) -> Model:
     """A model from the bytes of its file, checked and self-tested."""
     try:
         header, digest = decode(content, ops)
-        model = Model(header, digest, ops)
+        if header["kind"] == "counts":
+            from atline_shared.counts import CountModel  # A photometer's board need not hold it.
+
+            model: Model = CountModel(header, digest, ops)
+        else:
+            model = Model(header, digest, ops)
         model.self_test()
     except (LookupError, TypeError, ValueError, AttributeError) as error:
         raise ModelError(

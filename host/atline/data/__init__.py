@@ -1,8 +1,17 @@
 """Tables of readings: the one way in, and the one way out, for every command that takes DATA."""
 
+from atline.data.count_log import CountLog, read_counts
 from atline.data.files import replace_file
 from atline.data.reading import read_table
 from atline.data.table import Reference, Table
 from atline.data.writing import write_table
 
-__all__ = ["Reference", "Table", "read_table", "replace_file", "write_table"]
+__all__ = [
+    "CountLog",
+    "Reference",
+    "Table",
+    "read_counts",
+    "read_table",
+    "replace_file",
+    "write_table",
+]

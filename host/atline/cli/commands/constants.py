@@ -2,9 +2,8 @@ from pathlib import Path
 
 import click
 
-from atline.blocks import Text
 from atline.cli import options
-from atline.cli.output import print_blocks, print_json
+from atline.cli.commands.show import show_model
 
 
 @click.command("constants")
@@ -34,7 +33,6 @@ def command(
     """
     from atline.constants import Equation, from_constants
     from atline.limits import parse_limits
-    from atline.summary import describe_model, summarise
     from atline.validation.criteria import numbers_by_target
 
     parsed = [Equation.parse(text) for text in equations]
@@ -45,7 +43,4 @@ def command(
         **{name: parse_limits(texts) for name, texts in limits.items()},
     )
     file.save(output)
-    if as_json:
-        print_json(summarise(file.model))
-    else:
-        print_blocks([*describe_model(file.model), Text(f"Wrote {output}")])
+    show_model(file.model, as_json, written=output)

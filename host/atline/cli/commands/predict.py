@@ -11,9 +11,17 @@ from atline.cli import options
 @options.reads_data
 def command(model_path: Path, data: options.Data) -> None:
     """Score each row of DATA, and print CSV."""
-    from atline.prediction import predict, write_predictions
     from atline_shared import load_model
+    from atline_shared.counts import CountModel
 
     model = load_model(model_path)
-    table = data.read(model)
-    write_predictions(predict(model, table), table.samples, sys.stdout)
+    if isinstance(model, CountModel):
+        from atline.counting.judging import write_count_predictions
+        from atline.data import read_counts
+
+        write_count_predictions(model, read_counts(data.path, data.where), sys.stdout)
+    else:
+        from atline.prediction import predict, write_predictions
+
+        table = data.read(model)
+        write_predictions(predict(model, table), table.samples, sys.stdout)

@@ -38,6 +38,12 @@ def _calibration(
 @click.option("--max-bias", multiple=True, metavar="X", help="In either direction.")
 @click.option("--min-rpd", multiple=True, metavar="X")
 @click.option(
+    "--min-correct",
+    type=click.FloatRange(0, 1),
+    metavar="SHARE",
+    help="For conformity, class and count models.",
+)
+@click.option(
     "--against", type=options.INPUT, metavar="M.atl", help="Compare repack error with this model's."
 )
 @options.report_option
@@ -45,6 +51,7 @@ def _calibration(
 def command(
     model_path: Path,
     data: options.Data,
+    min_correct: float | None,
     against: Path | None,
     report: Path | None,
     as_json: bool,
@@ -52,9 +59,26 @@ def command(
 ) -> None:
     """Judge a model on new samples. Exit status 1 means that it missed a criterion."""
     from atline_shared import load_model
+    from atline_shared.counts import CountModel
 
     model = load_model(model_path)
-    validation = _calibration(model, data, against, limits)
+    calibration = model.kind == "calibration"
+    if min_correct is not None if calibration else against or any(limits.values()):
+        fitting = (
+            "--max-rmsep, --max-sep, --max-bias or --min-rpd" if calibration else "--min-correct"
+        )
+        raise click.UsageError(f"a {model.kind} model is judged by {fitting}")
+    if calibration:
+        validation = _calibration(model, data, against, limits)
+    elif isinstance(model, CountModel):
+        from atline.counting.judging import validate_counts
+        from atline.data import read_counts
+
+        validation = validate_counts(model, read_counts(data.path, data.where), min_correct)
+    else:
+        from atline.validation.identity import validate_identity
+
+        validation = validate_identity(model, data.read(model), min_correct)
     facts = {"Product": model.product, "SHA-256": model.digest, "Data": data.path.name}
     if data.where:
         facts["Rows"] = "; ".join(data.where)

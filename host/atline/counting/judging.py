@@ -1,0 +1,142 @@
+"""A count model applied to a log: the device's own test, and those that need a whole series."""
+
+import csv
+from dataclasses import dataclass
+from typing import Any, TextIO
+
+import numpy as np
+from scipy.special import bdtrc
+
+from atline.blocks import Block, Grid, Note, Plot
+from atline.counting.learning import series_name, summed
+from atline.counting.process import examine
+from atline.data import CountLog
+from atline.parts import Integers
+from atline.report import BLUE, RED
+from atline.summary import listing
+from atline.validation.criteria import Criterion, Validation
+from atline_shared import AtlineError, Evaluation, Result, judge
+from atline_shared.counts import CountModel
+from atline_shared.text import spreadsheet_cell
+from atline_shared.verdicts import FAIL, WARN
+
+CLASSIC_LEVEL = 0.05
+
+
+@dataclass
+class Run:
+    """The rows between two resets of the monitor. Only a whole series has p-values."""
+
+    name: str
+    rows: Integers
+    alarmed: bool
+    coherent: bool | None = None
+    coherence_p: float | None = None
+    dispersion_p: float | None = None
+
+
+def judge_log(model: CountModel, log: CountLog) -> tuple[list[Result], list[Run]]:
+    """A result for each row, as on a device whose alarms are acknowledged as each series ends."""
+    try:
+        size = model.series_length * model.check_interval(log.interval_s)
+    except AtlineError as error:
+        raise AtlineError(f"{log.table.source}: {error}") from None
+    results = [judge(Evaluation(fault="no count for a whole interval"))] * len(log.counts)
+    runs, monitor = [], model.monitor()
+    for stretch in (stretch for name in log.series for stretch in log.stretches(name)):
+        for rows in np.split(stretch, range(size, len(stretch), size)):
+            monitor.reset()
+            for row, counts in zip(rows.tolist(), log.counts[rows].tolist(), strict=True):
+                results[row] = judge(monitor.update(counts, log.interval_s))
+            runs.append(Run(series_name(log, rows), rows, results[rows[-1]].verdict == FAIL))
+    if whole := [run for run in runs if len(run.rows) == size]:
+        tests = examine(model.part, summed(log, [run.rows for run in whole], model.series_length))
+        for run, coherence, classic in zip(whole, tests.coherence, tests.classic, strict=True):
+            run.coherence_p, run.dispersion_p = float(coherence), float(classic)
+            run.coherent = bool(coherence >= model.part["false_alarms"])
+            if not run.coherent:
+                last = Evaluation(results[run.rows[-1]].observations)
+                doubt = (WARN, "the series as a whole is unlike the known source's")
+                results[run.rows[-1]] = judge(last, [doubt])
+    return results, runs
+
+
+def write_count_predictions(model: CountModel, log: CountLog, stream: TextIO) -> None:
+    results, runs = judge_log(model, log)
+    about: list[list[Any]] = [[None] * 4] * len(results)
+    for number, run in enumerate(runs, 1):
+        answer = {None: None, True: "yes", False: "no"}[run.coherent]
+        for row in run.rows.tolist():
+            about[row] = [number, answer, run.coherence_p, run.dispersion_p]
+    writer = csv.writer(stream, lineterminator="\n")
+    tests = ["series", "coherent", "coherence_p", "dispersion_p"]
+    writer.writerow(["sample", "counts", "verdict", "time", *tests, "reasons"])
+    columns = (log.table.samples, log.counts.tolist(), results, log.table.column("time"), about)
+    for sample, counts, result, time, found in zip(*columns, strict=True):
+        named = [spreadsheet_cell(sample), int(counts) if result.observations else None]
+        when = spreadsheet_cell(time)
+        writer.writerow([*named, result.verdict, when, *found, "; ".join(result.reasons)])
+
+
+def _plot(log: CountLog, results: list[Result]) -> Plot:
+    def draw(axes: Any) -> None:
+        alarmed = np.array([result.verdict == FAIL for result in results])
+        rows = np.arange(1, len(results) + 1)
+        for chosen, colour, label in ((~alarmed, BLUE, "no alarm"), (alarmed, RED, "alarm")):
+            axes.plot(
+                rows[chosen], log.counts[chosen], ".", color=colour, markersize=2, label=label
+            )
+        axes.set(xlabel="Row", ylabel=f"Counts in {log.interval_s:g} s")
+        axes.legend(markerscale=4)
+
+    return Plot("Counts", draw, "An alarm holds until its series ends.", wide=True)
+
+
+def validate_counts(model: CountModel, log: CountLog, min_correct: float | None) -> Validation:
+    """Treat every series as genuine, and count those that each test rejects."""
+    results, runs = judge_log(model, log)
+    if not runs:
+        raise AtlineError(f"{log.table.source}: no row has a count")
+    level = model.part["false_alarms"]
+    whole = [run for run in runs if run.coherence_p is not None]
+    # A piece of a series has had only part of the chance to alarm.
+    chances = sum(len(run.rows) for run in runs) * log.interval_s / model.interval_s
+    rejected = {
+        "sequential": (
+            [run for run in runs if run.alarmed],
+            int(np.ceil(chances / model.series_length)),
+        ),
+        "coherence": ([run for run in whole if not run.coherent], len(whole)),
+        "dispersion": (
+            [run for run in whole if (run.dispersion_p or 0) < CLASSIC_LEVEL],
+            len(whole),
+        ),
+    }
+    criteria = []
+    for test in ("sequential", "coherence"):
+        found, count = rejected[test]
+        if count and min_correct is not None:
+            share = max(1 - len(found) / count, 0)
+            criteria.append(Criterion(f"share passing the {test} test", share, min_correct, False))
+        elif count:
+            # As many as the stated rate exceeds less than 6 times in 100; none, for a single series.
+            allowed = int(
+                np.argmax(bdtrc(np.arange(count + 1), count, level) < max(level, 0.01) * 1.2)
+            )
+            criteria.append(Criterion(f"series rejected by the {test} test", len(found), allowed))
+    grid = [[test, str(len(found)), str(count)] for test, (found, count) in rejected.items()]
+    blocks: list[Block] = [Grid(["Test", "Rejected", "Series"], grid)]
+    blocks += [
+        Note(f"Rejected by the {test} test: {listing(run.name for run in found)}.")
+        for test, (found, _) in rejected.items()
+        if found
+    ]
+    if not whole:
+        blocks.append(
+            Note(f"No series has all {model.series_length} counts, so two tests could not run.")
+        )
+    figures: dict[str, object] = {
+        test: {"rejected": [run.name for run in found], "series": count}
+        for test, (found, count) in rejected.items()
+    }
+    return Validation(figures, criteria, [*blocks, _plot(log, results)])

@@ -1,0 +1,128 @@
+"""From a count log to a model file."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from atline.counting.alarms import alarm_limits, false_alarm_share
+from atline.counting.process import fit_process, unusual_series
+from atline.data import CountLog
+from atline.export import ModelFile, encode, header_for
+from atline.parts import OPS, Floats, Integers
+from atline.training import data_digest
+from atline_shared import AtlineError
+from atline_shared.counts import CountModel
+from atline_shared.hints import Part
+from atline_shared.loading import read_model
+
+LENGTHS = (1000, 600, 300, 200, 120, 60, 30)  # in counts, for cutting one long log
+SHORTEST, LONGEST = 20, 20_000
+FEWEST_SERIES, ENOUGH_SERIES = 5, 20
+EXAMPLE_COUNTS = 20
+TOLERANCE = 0.05  # of the sums, in SDs
+
+
+@dataclass(frozen=True)
+class Series:
+    names: list[str]
+    counts: Floats  # series × intervals
+    steady: bool  # cut from a longer log, so that they have no common start
+    left_out: list[dict[str, str]]
+
+
+def whole_series(stretch: Integers, rows: int) -> list[Integers]:
+    return list(stretch[: len(stretch) // rows * rows].reshape(-1, rows))
+
+
+def series_name(log: CountLog, rows: Integers) -> str:
+    return f"{log.names[rows[0]]} from row {log.table.lines[rows[0]]}".strip()
+
+
+def summed(log: CountLog, series: list[Integers], length: int) -> Floats:
+    counts: Floats = log.counts[np.array(series)].reshape(len(series), length, -1).sum(2)
+    return counts
+
+
+def _cut(log: CountLog, length: int | None, parts: int) -> Series:
+    stretches = {name: log.stretches(name) for name in log.series}
+    left_out: list[dict[str, str]] = []
+    steady = len(stretches) < FEWEST_SERIES
+    if steady:
+        pieces = [piece for found in stretches.values() for piece in found]
+        enough = (n for n in LENGTHS if sum(len(p) // (n * parts) for p in pieces) >= ENOUGH_SERIES)
+        length = length or next(enough, LENGTHS[-1])
+        series = [rows for piece in pieces for rows in whole_series(piece, length * parts)]
+        names = [series_name(log, rows) for rows in series]
+    else:
+        # Only the opening stretch of a run is in step with the others.
+        opening = {
+            name: found[0] if found and found[0][0] == log.series[name][0] else np.array([], int)
+            for name, found in stretches.items()
+        }
+        sizes = [len(rows) // parts for rows in opening.values()]
+        usual, times = Counter(sizes).most_common(1)[0]
+        length = length or (usual if 2 * times > len(sizes) else int(np.quantile(sizes, 0.2)))
+        names = [name for name, rows in opening.items() if len(rows) >= length * parts]
+        series = [opening[name][: length * parts] for name in names]
+        left_out = [
+            {"sample": n, "reason": "short, or has a gap"} for n in opening if n not in names
+        ]
+    if not SHORTEST <= length <= LONGEST or len(series) < FEWEST_SERIES:
+        raise AtlineError(
+            f"{log.table.source}: there are {len(series)} unbroken series of {length} counts. At "
+            f"least {FEWEST_SERIES} are needed, of {SHORTEST} to {LONGEST:,} counts each; record "
+            "for longer, or change --length"
+        )
+    return Series(names, summed(log, series, length), steady, left_out)
+
+
+def _export(header: Part, example: Floats) -> ModelFile:
+    """The self-test replays a few counts. The 32-bit check replays a whole series."""
+    header |= {"examples": [], "bits_needed": 32, "channels": []}
+    opening = example[:EXAMPLE_COUNTS]
+    draft = CountModel(header, "", OPS)
+    draft.part["example"] = {"counts": opening, "numbers": draft.replay(opening)}
+    draft.part["tolerance"] = TOLERANCE
+    exact, rounded = draft.replay(example), draft.replay(example, np.float32)
+    header["bits_needed"] = 32 if np.allclose(rounded, exact, 0, TOLERANCE / 2) else 64
+    content = encode(header)
+    return ModelFile(content, read_model(content))
+
+
+def learn_counts(
+    log: CountLog,
+    *,
+    length: int | None = None,
+    interval_s: float | None = None,
+    false_alarms: str = "5%",
+    product: str | None = None,
+) -> ModelFile:
+    """Learn from named series, or from one log cut into series of `length` intervals."""
+    interval_s = log.interval_s if interval_s is None else interval_s
+    parts = round(interval_s / log.interval_s) if 0 < interval_s < 1e9 else 0
+    if not parts or abs(parts * log.interval_s / interval_s - 1) > 1e-3:
+        raise AtlineError(
+            f"the interval must be a whole multiple of the log's {log.interval_s:g} s"
+        )
+    series = _cut(log, length, parts)
+    odd = unusual_series(series.counts, series.steady)
+    if np.sum(~odd) < FEWEST_SERIES:
+        raise AtlineError(
+            f"{log.table.source}: under {FEWEST_SERIES} series are alike; record more"
+        )
+    kept = series.counts[~odd]
+    part = fit_process(kept, series.steady) | {"interval_s": interval_s}
+    part |= alarm_limits(part, false_alarm_share(false_alarms, interval_s * part["length"]))
+
+    reason = "far hotter, colder or burstier than the rest"
+    hot = [{"sample": series.names[row], "reason": reason} for row in np.flatnonzero(odd)]
+    few = f"With under {ENOUGH_SERIES} series, the false alarms may be far from those stated."
+    about = {
+        "method": "cut from one log" if series.steady else "named series",
+        "data_sha256": data_digest(kept),
+        "left_out": series.left_out + hot,
+        "notes": [few] if len(kept) < ENOUGH_SERIES else [],
+    }
+    header = header_for(log.table.take([0]), "counts", product, about)
+    return _export(header | {"counts": part}, kept[0])

@@ -1,0 +1,91 @@
+"""A counter's log: a row for each interval, with `time`, `counts`, and perhaps `sample`."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from atline.data.files import FilePath
+from atline.data.reading import read_table
+from atline.data.table import Table
+from atline.data.times import seconds_of
+from atline_shared import AtlineError
+
+GAP = 1.5  # intervals between two rows
+FEWEST_NAMED = 5  # rows to a name, on average; fewer means that the names only number the rows
+
+
+@dataclass(frozen=True, eq=False)
+class CountLog:
+    table: Table  # its one channel is the counts
+    times: NDArray[np.float64]  # in seconds
+
+    @property
+    def counts(self) -> NDArray[np.float64]:
+        """NaN where a row has none."""
+        return self.table.readings[:, 0]
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The series that each row belongs to; empty if the log names none."""
+        samples = self.table.samples if self.table.has("sample") else []
+        named = samples and len(samples) >= FEWEST_NAMED * len(set(samples))
+        return samples if named else [""] * len(self.counts)
+
+    @cached_property
+    def series(self) -> dict[str, NDArray[np.intp]]:
+        """The rows of each named series, in order of time if the names do not number the runs."""
+        rows: dict[str, list[int]] = {}
+        for row, name in enumerate(self.names):
+            rows.setdefault(name, []).append(row)
+        found = {name: np.array(members) for name, members in rows.items()}
+        for name, members in found.items():
+            if np.mean(np.diff(self.times[members], prepend=0) < 0) > 0.6:  # newest first
+                found[name] = members[::-1]
+        return found
+
+    @cached_property
+    def _durations(self) -> NDArray[np.float64] | None:
+        """Each count's own duration, where the device exported that."""
+        stated = self.table.reference("seconds").values if self.table.has("seconds") else None
+        return stated if stated is not None and np.any(stated > 0) else None
+
+    @cached_property
+    def interval_s(self) -> float:
+        steps = self._durations
+        if steps is None:
+            steps = np.concatenate([np.diff(self.times[rows]) for rows in self.series.values()])
+        if not np.mean(steps > 0 if len(steps) else False) > 0.5:
+            raise AtlineError(
+                f"{self.table.source}: most rows have the same time as the one before, so the "
+                "counting interval is unknown. Write the times with their seconds."
+            )
+        usual = float(np.median(steps[steps > 0]))
+        return round(usual) if abs(usual - round(usual)) < 0.02 * usual else float(f"{usual:.3g}")
+
+    def stretches(self, name: str) -> list[NDArray[np.intp]]:
+        """A series' rows, split wherever counts are missing. A gap is never a count of zero."""
+        rows = self.series[name]
+        good = np.isfinite(self.counts[rows])
+        steps = np.diff(self.times[rows]) / self.interval_s
+        # A logger's clock may stamp one row early, and so the next one late.
+        lateness = steps + np.minimum(np.append(0, steps[:-1] - 1), 0)
+        broken = (lateness > GAP) | (steps < 0)
+        if self._durations is not None:
+            good &= np.abs(self._durations[rows] / self.interval_s - 1) < 0.1
+        edges = [0, *(np.flatnonzero(broken | ~good[1:] | ~good[:-1]) + 1).tolist(), len(rows)]
+        return [rows[start:end] for start, end in pairwise(edges) if good[start]]
+
+
+def read_counts(path: FilePath, where: Iterable[str] = ()) -> CountLog:
+    table = read_table(path, variables=["counts"]).where(where)
+    counts = table.readings[:, 0]
+    for row in np.flatnonzero((counts < 0) | (counts % 1 > 0) | (counts > 1e12)).tolist():
+        raise AtlineError(
+            f"{table.source}, row {table.lines[row]}, column 'counts': {counts[row]:g} is no whole "
+            "number of pulses. Give raw counts, not rates or corrected values."
+        )
+    return CountLog(table, seconds_of(table))

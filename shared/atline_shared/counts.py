@@ -1,0 +1,170 @@
+"""A count model: is this series of counts like those of the known source and counter?
+
+Counts are Poisson about an intensity that is itself random: a mean curve plus a Gaussian
+combination of cubic B-splines. A Kalman filter follows that combination count by count, and two
+cumulative sums and a burst test watch what it fails to foresee.
+"""
+
+from atline_shared.errors import AtlineError, ModelError
+from atline_shared.model import Model
+from atline_shared.verdicts import FAIL, Evaluation, Observation
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from atline_shared.hints import Array, Checks, Number, Ops, Part
+
+ALLOWANCE = 0.125  # SDs a count; the sums are quickest for a shift of twice that
+CLOCK_SLACK = 0.05  # of an interval
+
+
+def spline_weights(position: int, length: int, splines: int) -> "tuple[int, list[float]]":
+    """The first of the four uniform cubic B-splines that cover a count, and their heights."""
+    place = (position + 0.5) * (splines - 3) / length
+    first = int(place)
+    u, v = place - first, 1 - (place - first)
+    cubes = [v * v * v, 4 - 3 * u * u * (1 + v), 4 - 3 * v * v * (1 + u), u * u * u]
+    return first, [cube / 6 for cube in cubes]
+
+
+def _positive(x: "Number") -> "Number":
+    return (x + abs(x)) / 2
+
+
+class Tracker:
+    """The sequential test's state for one series, or, given arrays of counts, for many at once."""
+
+    def __init__(self, part: "Part", ops: "Ops", number: "Number" = float) -> None:
+        self._part, self._log = part, ops.log
+        self._mean = [number(x) for x in part["mean"]]
+        self._covariance = [[number(x) for x in row] for row in part["covariance"]]
+        self._deviation: list[Number] = [0.0] * len(self._mean)
+        self.position = 0
+        self.rise: Number = 0.0
+        self.fall: Number = 0.0
+        self.burst: Number = 0.0
+
+    def update(self, counts: "Number") -> None:
+        dispersion = self._part["dispersion"]
+        first, heights = spline_weights(self.position, self._part["length"], len(self._mean))
+
+        def here(coefficients: "Sequence[Number]") -> "Number":
+            a, b, c, d = coefficients[first : first + 4]
+            return a * heights[0] + b * heights[1] + c * heights[2] + d * heights[3]
+
+        usual = here(self._mean)
+        expected = usual + here(self._deviation)
+        shared = [here(row) for row in self._covariance]
+        variance = here(shared) + dispersion * usual
+        surprise = (counts - expected) / variance**0.5
+        self.rise = _positive(self.rise + surprise - ALLOWANCE)
+        self.fall = _positive(self.fall - surprise - ALLOWANCE)
+
+        # Half the Poisson deviance is near enough minus the log of the tail, even at low counts.
+        # What is not yet known of the level widens it, as does a counter noisier than Poisson.
+        floored = _positive(expected - 0.1 * usual) + 0.1 * usual
+        high = _positive(counts - 0.5 - floored) + floored
+        deviance = 2 * (high * self._log(high / floored) - (high - floored))
+        self.burst = _positive(deviance / max(variance / usual, 1)) ** 0.5
+
+        step = surprise / variance**0.5
+        self._deviation = [x + step * share for x, share in zip(self._deviation, shared)]
+        self._covariance = [
+            [x - own * other / variance for x, other in zip(row, shared)]
+            for row, own in zip(self._covariance, shared)
+        ]
+        self.position += 1
+
+
+class CountAlarm(Observation):
+    def __init__(self, alarm: "str | None") -> None:
+        self.alarm = alarm
+
+    def checks(self) -> "Checks":
+        yield self.alarm is None, FAIL, lambda: self.alarm or ""
+
+
+class Monitor:
+    """The running state of one counter. An alarm holds until the series ends or is reset."""
+
+    def __init__(self, model: "CountModel") -> None:
+        self._model = model
+        self.reset()
+
+    def reset(self) -> None:
+        """Start a new series, as is needed after a gap."""
+        self._tracker = Tracker(self._model.part, self._model.ops)
+        self._counts, self._seconds = 0.0, 0.0
+        self._alarm: str | None = None
+        self.completed = False
+
+    def _trouble(self, counts: float) -> "str | None":
+        part, tracker = self._model.part, self._tracker
+        if not tracker.burst <= part["burst_limit"]:
+            return f"a burst of {counts:.0f} counts in {self._model.interval_s:g} s"
+        if not tracker.rise <= part["sum_limit"]:
+            return "the count rate has risen above that of the known source"
+        if not tracker.fall <= part["sum_limit"]:
+            return "the count rate has fallen below that of the known source"
+        return None
+
+    def update(self, counts: float, seconds: float) -> Evaluation:
+        """Take raw counts. Intervals shorter than the model's are summed to it."""
+        interval_s = self._model.interval_s
+        if self.completed:
+            self.reset()
+        if not 0 <= counts < 1e15:
+            self.reset()
+            return Evaluation(fault="the count is missing or impossible")
+        self._model.check_interval(seconds)
+        self._counts += counts
+        self._seconds += seconds
+        if self._seconds + seconds / 2 >= interval_s:
+            summed = self._counts * interval_s / self._seconds
+            self._counts, self._seconds = 0.0, 0.0
+            self._tracker.update(summed)
+            self._alarm = self._alarm or self._trouble(summed)
+            self.completed = self._tracker.position == self._model.series_length
+        return Evaluation([CountAlarm(self._alarm)])
+
+
+class CountModel(Model):
+    def __init__(self, header: "Part", digest: str, ops: "Ops") -> None:
+        super().__init__(header, digest, ops)
+        self.part: Part = header["counts"]
+        self.interval_s: float = self.part["interval_s"]
+        self.series_length: int = self.part["length"]
+
+    def monitor(self) -> Monitor:
+        return Monitor(self)
+
+    def check_interval(self, seconds: float) -> int:
+        """How many counts of this duration make one of the model's."""
+        parts = round(self.interval_s / seconds) if seconds > 0 else 0
+        if not parts or abs(parts * seconds / self.interval_s - 1) > CLOCK_SLACK:
+            raise AtlineError(
+                f"counts over {seconds:g} s cannot be summed to the model's {self.interval_s:g} s; "
+                + "count at that interval, or at a whole fraction of it"
+            )
+        return parts
+
+    def match(self, channels: "Sequence[object]", unit: str = "") -> "list[int]":
+        raise ModelError("this model is for a counter's counts, not for spectra")
+
+    def evaluate(self, values: "Sequence[float]") -> Evaluation:
+        raise ModelError("a count model judges a series: use monitor().update(counts, seconds)")
+
+    def replay(self, series: "Array", number: "Number" = float) -> "list[float]":
+        """The test's statistics after some counts, computed in the float type `number`."""
+        tracker = Tracker(self.part, self.ops, number)
+        for counts in series:
+            tracker.update(number(counts))
+        return [tracker.rise, tracker.fall, tracker.burst]
+
+    def self_test(self) -> None:
+        super().self_test()
+        example = self.part["example"]
+        for got, expected in zip(self.replay(example["counts"]), example["numbers"]):
+            if not abs(got - expected) <= self.part["tolerance"]:
+                raise ModelError(f"the self-test gave {got} for {expected}; export the model again")
