@@ -1,10 +1,34 @@
 """A conformity model: a gate alone, which fails whatever is unlike the accepted material."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from atline.classification.labels import labels_in
 from atline.data import Table
 from atline.export import ModelFile, export, header_for
-from atline.gates import fit_gate
-from atline.training import Selection, prepare
+from atline.gates import FittedGate, fit_gate
+from atline.gates.others import Product, challenge, record
+from atline.pretreat import Pretreatment
+from atline.summary import listing
+from atline.training import Selection, Training, prepare
+from atline_shared import Model
 from atline_shared.verdicts import FAIL
+
+
+@dataclass(frozen=True)
+class Conformity:
+    file: ModelFile
+    training: Training
+    gate: FittedGate
+    others: list[Product]
+
+    @property
+    def model(self) -> Model:
+        return self.file.model
+
+    @property
+    def fit_for_use(self) -> bool:
+        return not any(product.confused for product in self.others)
 
 
 def conform(
@@ -13,12 +37,24 @@ def conform(
     *,
     gate: str = "depth",
     coverage: float = 0.95,
+    pretreatment: Pretreatment | None = None,
+    components: int | None = None,
+    others: Sequence[Table] = (),
     product: str | None = None,
-) -> ModelFile:
-    training = prepare(table, selection)
+) -> Conformity:
+    pretreatment = pretreatment or Pretreatment()
+    training = prepare(pretreatment.crop(table), selection)
+    fitted = fit_gate(training, gate, coverage, FAIL, pretreatment, components)
+    classes = sorted(set(labels_in(training.table)) - {""})
     about = training.about()
-    about["method"] = gate
-    about["notes"].append("Specificity untested: the model has not been shown other products.")
-    header = header_for(training.table, "conformity", product, about)
-    header["gate"] = fit_gate(training, gate, coverage, FAIL).part
-    return export(header, training.readings)
+    about |= {"method": gate, "pretreat": str(pretreatment), "classes": classes}
+    about["held_out_spectra"] = len(fitted.rows)
+    if len(classes) > 1:
+        about["notes"].append(
+            f"The model accepts all of these classes: {listing(classes)}. For one alone, add "
+            f"--where class={classes[0]}."
+        )
+    header = header_for(training.table, "conformity", product, about) | {"gate": fitted.part}
+    products = challenge(export(header, training.readings).model, others) if others else []
+    record(products, about)
+    return Conformity(export(header, training.readings), training, fitted, products)

@@ -17,13 +17,17 @@ from atline.parts import READING, Floats, Integers, View, see, view
 from atline_shared import AtlineError
 
 USAGE = (
-    "none, range:LOW:HIGH, absorbance[:FULL_SCALE], snv, msc, detrend[:ORDER], "
-    "savgol[:WINDOW[:ORDER[:DERIVATIVE]]], d1[:WINDOW], d2[:WINDOW], gap[:POINTS]"
+    "none, range:LOW:HIGH, absorbance[:FULL_SCALE], despike[:THRESHOLD], baseline[:ORDER], snv, "
+    "msc, detrend[:ORDER], savgol[:WINDOW[:ORDER[:DERIVATIVE]]], d1[:WINDOW], d2[:WINDOW], "
+    "gap[:POINTS]"
 )
+BASELINE_ROUNDS = 20
 # Each step's arguments when none are given.
 DEFAULTS: dict[str, tuple[float, ...]] = {
     "range": (-math.inf, math.inf),
     "absorbance": (1,),
+    "despike": (4,),
+    "baseline": (5,),
     "snv": (),
     "msc": (),
     "detrend": (2,),
@@ -173,6 +177,14 @@ def _nonlinear(step: Step, so_far: Treated, readings: Floats) -> View:
             raise AtlineError("absorbance needs reflectances or transmittances above 0")
         gain = np.full(len(so_far.axis.channels), 1 / arguments[0])
         return view("absorbance", view("scale", so_far.view, gain=gain))
+    if name == "despike":
+        _curve(so_far.axis, name, 9)
+        if not 1 <= arguments[0] <= 1000:
+            raise AtlineError(f"despike's threshold is from 1 to 1000, not {arguments[0]:g}")
+        return view("despike", so_far.view, threshold=arguments[0])
+    if name == "baseline":
+        axes = polynomials(so_far.axis, int(arguments[0]), name)
+        return view("baseline", so_far.view, axes=axes, rounds=BASELINE_ROUNDS)
     if len(so_far.axis.channels) < 3:
         raise AtlineError(f"{name} needs at least 3 channels")
     if name == "snv":
@@ -188,7 +200,7 @@ def _parse_step(text: str) -> Step:
     name, *given = (piece.strip() for piece in text.lower().split(":"))
     try:
         defaults = DEFAULTS[name]
-        number = int if name in LINEAR else float
+        number = int if name in (*LINEAR, "baseline") else float
         arguments = [number(word) if word else defaults[i] for i, word in enumerate(given)]
         if len(arguments) <= len(defaults):
             return name, (*arguments, *defaults[len(arguments) :])
@@ -215,6 +227,11 @@ class Pretreatment:
     def learns(self) -> bool:
         """Whether it depends on the training rows, and so must be fitted again in every fold."""
         return any(name == "msc" for name, _ in self.steps)
+
+    @property
+    def repairs(self) -> "Pretreatment":
+        """The steps that undo the detector's faults, which a model's gate should share."""
+        return Pretreatment(tuple(step for step in self.steps if step[0] == "despike"))
 
     def crop(self, table: Table) -> Table:
         """Apply `range` steps. They act first, so that the gate too ignores the other channels."""

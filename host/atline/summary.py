@@ -17,7 +17,7 @@ def _plain(part: dict[str, Any], *names: str) -> dict[str, Any]:
 
 def summarise(model: Model) -> dict[str, Any]:
     """Everything in the file but its arrays."""
-    header = model.header
+    header, classifier = model.header, model.header.get("classifier")
     shown = ("name", "unit", "decimals", "spec", "warn", "range", "half_width", "chosen")
     return {
         "model": model.digest,
@@ -29,7 +29,17 @@ def summarise(model: Model) -> dict[str, Any]:
         ],
         "gate": header["gate"]
         and _plain(header["gate"], "method", "coverage", "limit", "held_out_accepted"),
+        "classifier": classifier
+        and _plain(classifier, "name", "classes", "accept", "sure", "chosen")
+        | classifier["validation"],
+        "specificity": _specificity(header["about"].get("others", [])),
     }
+
+
+def _specificity(others: list[dict[str, Any]]) -> float | None:
+    """The share of other products' spectra that did not pass, if the model was shown any."""
+    spectra = sum(product["spectra"] for product in others)
+    return 1 - sum(product["passed"] for product in others) / spectra if others else None
 
 
 def listing(items: Iterable[str]) -> str:
@@ -58,15 +68,52 @@ def _constituents(model: Model, described: list[dict[str, Any]]) -> Iterator[Blo
         for c, facts in zip(model.constituents, described, strict=True)
     ]
     yield Grid(["Constituent", "RMSECV", "95% interval", "Range", "Specification", "Warning"], rows)
-    choices = {
-        facts["name"]: ", ".join(
-            f"{name.replace('_', ' ')} {describe(value) if isinstance(value, list) else value}"
-            for name, value in facts["chosen"].items()
-            if value and value != "none"
-        )
-        for facts in described
-    }
+    choices = {facts["name"]: _choices(facts["chosen"]) for facts in described}
     yield Facts({name: text for name, text in choices.items() if text})
+
+
+def _choices(chosen: dict[str, Any]) -> str:
+    return ", ".join(
+        f"{name.replace('_', ' ')} {describe(value) if isinstance(value, list) else value}"
+        for name, value in chosen.items()
+        if value and value != "none"
+    )
+
+
+def _classes(found: dict[str, Any]) -> Iterator[Block]:
+    classes = found["classes"]
+    rows = [
+        [name, *map(str, counts), f"{area:.3f}", "–" if slip is None else f"{slip:.0%}"]
+        for name, counts, area, slip in zip(
+            classes, found["confusion"], found["auc"], found["slip"], strict=True
+        )
+    ]
+    yield Grid(["Truly \\ given", *classes, "ROC area", "Slips through if unknown"], rows)
+    facts = {
+        "Chosen": _choices(found["chosen"]),
+        "Error": f"{found['error']:.1%} cross-validated; {found['error_of_guessing']:.1%} for "
+        "always naming the commonest class",
+        "Unsure": f"{found['unsure']:.1%} had a probability under {found['sure']:.2f}; "
+        f"{found['sure_but_wrong']:.1%} were sure but wrong",
+        "Chance": f"p = {found['permutation_p']:.2g}, from {found['permutations']} shuffles",
+        "Accepts": listing(found["accept"]) if found["accept"] else "every class",
+    }
+    if found.get("wrongly_passed") is not None:
+        facts["Accepts"] += f"; {found['wrongly_passed']:.1%} of the rest would have passed"
+    yield Facts({name: text for name, text in facts.items() if text})
+
+
+def _others(summary: dict[str, Any]) -> Iterator[Block]:
+    """The confusion matrix of the model's own material and the other products."""
+    counts = [(row["name"], row["passed"], row["spectra"]) for row in summary["others"]]
+    if summary["kind"] == "conformity":
+        judged = summary["held_out_spectra"]
+        accepted = round(summary["gate"]["held_out_accepted"] * judged)
+        counts.insert(0, ("own, held out", accepted, judged))
+    rows = [[name, str(n), str(total - n), f"{n / total:.1%}"] for name, n, total in counts]
+    yield Grid(["Material", "Passed", "Rejected", "Share passed"], rows)
+    coverage = summary["gate"]["coverage"] * 100
+    yield Facts({"Specificity": f"{summary['specificity']:.1%} at a coverage of {coverage:g}%"})
 
 
 def _remarks(facts: dict[str, Any]) -> Iterator[Note]:
@@ -107,6 +154,8 @@ def describe_model(model: Model) -> list[Block]:
             f"held out by {summary['grouped_by']}"
             + (f", with noise of SD {summary['noise']:g} added" if summary["noise"] else "")
         )
+    if summary.get("pretreat", "none") != "none":
+        facts["Pretreatment"] = summary["pretreat"]
     facts["Gate"] = "none: the model is ungated"
     if gate := summary["gate"]:
         facts["Gate"] = (
@@ -119,6 +168,10 @@ def describe_model(model: Model) -> list[Block]:
     blocks: list[Block] = [Facts(facts)]
     if model.constituents:
         blocks += _constituents(model, summary["constituents"])
+    if summary["classifier"]:
+        blocks += _classes(summary["classifier"])
+    if summary.get("others"):
+        blocks += _others(summary)
     for reason in dict.fromkeys(row["reason"] for row in summary["left_out"]):
         names = listing(row["sample"] for row in summary["left_out"] if row["reason"] == reason)
         blocks.append(Note(f"Left out ({reason}): {names}."))

@@ -29,10 +29,11 @@ def measure_rows(model: Model, readings: Array) -> Array:
 
 
 class Results:
-    """`values` (name to array; NaN for a fault) and `verdicts`. Index it for one whole Result."""
+    """`values` (name to array; for a fault NaN, or no class) and `verdicts`. Index for a Result."""
 
     def __init__(self, model: Model, readings: Array) -> None:
-        self._model, self._numbers = model, measure_rows(model, readings)
+        self._model, self._readings = model, model.ops.vector(readings)
+        self._numbers = measure_rows(model, self._readings)
         columns = np.ascontiguousarray(self._numbers.T)
         with np.errstate(all="ignore"):
             valid = (columns[0] > LEAST_CONTRAST) & np.isfinite(columns.sum(0))
@@ -42,13 +43,21 @@ class Results:
                 for holds, verdict, _ in observation.checks():
                     np.maximum(levels, ~holds * VERDICTS.index(verdict), out=levels)
         self.values: dict[str, Any] = {o.name: o.value for o in self.observations if o.name}
+        if model.classifier:
+            name = model.classifier.name
+            self.values[name] = np.where(valid, np.array(self.values[name], str), "")
         self.verdicts = np.array(VERDICTS)[levels]
+
+    @property
+    def gate_scores(self) -> Array:
+        """The last number of a gated model."""
+        return self._numbers[:, -1]
 
     def __len__(self) -> int:
         return len(self._numbers)
 
     def __getitem__(self, row: int) -> Result:
-        return judge(self._model.interpret(self._numbers[row].tolist()))
+        return judge(self._model.interpret(self._numbers[row].tolist(), self._readings[row]))
 
     def __iter__(self) -> Iterator[Result]:
         return (self[row] for row in range(len(self)))

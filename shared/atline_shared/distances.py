@@ -32,7 +32,66 @@ def _peak(part: "Part", view: int, ops: "Ops") -> "Measure":
     return lambda seen: ops.log(ops.largest(seen[view] * seen[view]) + FLOOR)
 
 
-DISTANCES = {"modal": _modal, "peak": _peak}
+def _simca(part: "Part", view: int, ops: "Ops") -> "Measure":
+    """The weighted sum of the score distance and the squared residual."""
+    axes, columns, gain, ridge = part["axes"], part["axes"].T, part["gain"], part["ridge"]
+    dot = ops.dot
+
+    def simca(seen: "list[Array]") -> "Number":
+        scores = seen[view] @ columns
+        residual = seen[view] - scores @ axes
+        whitened = scores * gain
+        return dot(whitened, whitened) + dot(residual, residual) / ridge
+
+    return simca
+
+
+def _band(part: "Part", view: int, ops: "Ops") -> "Measure":
+    """Minus the logarithm of the adjusted band depth, of order 2 and in the supremum norm."""
+    excursions = ops.excursions(part["references"])
+
+    def band(seen: "list[Array]") -> "Number":
+        strays = excursions(seen[view])
+        least = ops.smallest(strays)  # Taken out first, or a far curve would underflow.
+        return least - ops.log(ops.mean(ops.exp((strays - least) * -1)))
+
+    return band
+
+
+def infimal_depth(
+    a: "Array", references: "Array", slack: float, ops: "Ops"
+) -> "tuple[Number, Number]":
+    """The infimal depth as a count of references, and the share of points that are so shallow."""
+    counts = ops.depth_counts(a, references, slack)
+    least = ops.smallest(counts)
+    return least, ops.mean(ops.positive((counts - least) * -1 + 1))
+
+
+def _infimal(part: "Part", view: int, ops: "Ops") -> "Measure":
+    """Between 0 and 1, and in order of depth first and area second.
+
+    Outside the references' envelope it is the area, shrunk a little towards a half.
+    """
+
+    def infimal(seen: "list[Array]") -> "Number":
+        count, area = infimal_depth(seen[view], part["references"], part["slack"], ops)
+        points = ops.width(seen[view])
+        inside = 0.5 / (1 + (count > 0) * (count - area))
+        return ((count == 0) * area * points + inside) / (points + 1)
+
+    return infimal
+
+
+DISTANCES = {"band": _band, "infimal": _infimal, "modal": _modal, "peak": _peak, "simca": _simca}
+
+
+def deviations(part: "Part", centred: "Array") -> "Array":
+    """What each point of a distance's view adds to it, with its sign."""
+    if "axes" not in part:
+        return centred
+    scores = centred @ part["axes"].T
+    residual = centred - scores @ part["axes"]
+    return (scores * part["gain"]) @ part["axes"] + residual / part["ridge"] ** 0.5
 
 
 def build_distance(part: "Part", views: "Views") -> "Measure":

@@ -35,6 +35,21 @@ class Ops(Protocol):
     def dot(self, a: Array, b: Array) -> Number: ...
     def exp(self, a: Array) -> Array: ...
     def log(self, a: Array) -> Array: ...
+    def positive(self, a: Array) -> Array:
+        """Each value, or 0 where it is negative."""
+
+    def place(self, a: Array) -> int:
+        """Where the largest value of one vector is."""
+
+    def ranked(self, a: Array, rank: int) -> Number:
+        """The value that has `rank` others below it."""
+
+    def running_median(self, a: Array, width: int) -> Array:
+        """The median of an odd window about each point. Near an end the window stays inside."""
+
+    def items(self, a: Array) -> list[Number]:
+        """The reverse of `stack`."""
+
     def stack(self, numbers: Sequence[Number]) -> Array: ...
     def join(self, arrays: Sequence[Array]) -> Array: ...
     def take(self, a: Array, positions: Array) -> Array: ...
@@ -46,3 +61,9 @@ class Ops(Protocol):
 
     def distances(self, a: Array, references: Array) -> Array:
         """Squared distances to each row of `references`."""
+
+    def excursions(self, references: Array) -> Callable[[Array], Array]:
+        """A function that gives how far a curve strays from the band of each pair of rows."""
+
+    def depth_counts(self, a: Array, references: Array, slack: float) -> Array:
+        """At each point, the rows at or below `a`, or at or above it, whichever are fewer."""

@@ -3,10 +3,11 @@
 import math
 
 from atline_shared.channels import match_channels
+from atline_shared.classifier import Classifier
 from atline_shared.constituent import Constituent
 from atline_shared.errors import ChannelError, ModelError
-from atline_shared.gate import Gate
-from atline_shared.verdicts import Evaluation, Result, judge
+from atline_shared.gate import Gate, GateScore
+from atline_shared.verdicts import Evaluation, Observation, Result, judge
 from atline_shared.views import TINY, Views
 
 try:
@@ -20,7 +21,7 @@ except ImportError:
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
     from typing import Any
 
     from atline_shared.batch import Results
@@ -65,31 +66,44 @@ class Model:
         self.settings: dict[str, Any] = header["settings"]
         self._views = Views(ops)
         self.constituents = [Constituent(part, self._views) for part in header["constituents"]]
-        self.gate = Gate(header["gate"], self._views) if header["gate"] else None
+        classifier, gate = header.get("classifier"), header["gate"]
+        self.classifier = Classifier(classifier, self._views) if classifier else None
+        self.gate = Gate(gate, self._views, self.channels, self.unit) if gate else None
 
         # Each part measures a run of numbers, after the reading's contrast. The self-test, the
         # 32-bit replay and batches all work on that flat list.
         self.tolerances = [float("inf")]
-        self._parts: list[tuple[Constituent | Gate, int, int]] = []
-        for part in self.constituents + ([self.gate] if self.gate else []):
+        parts: list[Constituent | Classifier | Gate] = list(self.constituents)
+        self._parts = parts + [part for part in (self.classifier, self.gate) if part]
+        self._observers: list[tuple[Callable[[Sequence[Number]], Observation], int, int]] = []
+        for part in self._parts:
             start = len(self.tolerances)
             self.tolerances += part.tolerances
-            self._parts.append((part, start, len(self.tolerances)))
+            self._observers.append((part.observe, start, len(self.tolerances)))
+            if isinstance(part, Classifier):
+                self._observers.append((part.observe_probability, start, len(self.tolerances)))
         self.measure = ops.quietly(self._measure)
 
     def _measure(self, reading: "Array") -> "list[Number]":
         numbers = [_contrast(reading, self.ops)]
         seen = self._views.of(reading)
-        for part, _, _ in self._parts:
+        for part in self._parts:
             numbers += part.measure(seen)
         return numbers
 
     def observe(self, numbers: "Sequence[Number]") -> Evaluation:
-        return Evaluation([part.observe(numbers[start:end]) for part, start, end in self._parts])
+        return Evaluation([observe(numbers[start:end]) for observe, start, end in self._observers])
 
-    def interpret(self, numbers: "Sequence[float]") -> Evaluation:
+    def interpret(self, numbers: "Sequence[float]", reading: "Array" = None) -> Evaluation:
+        """What the numbers mean. Given their reading, a rejection can say where it differs."""
         fault = _fault(numbers)
-        return Evaluation(fault=fault) if fault else self.observe(numbers)
+        if fault:
+            return Evaluation(fault=fault)
+        evaluation = self.observe(numbers)
+        last = evaluation.observations[-1]
+        if isinstance(last, GateScore):
+            last.reading = reading
+        return evaluation
 
     def match(self, channels: "Sequence[Any]", unit: str = "") -> "list[int]":
         """Where each of the model's channels is among `channels`. Extra ones are ignored."""
@@ -103,7 +117,7 @@ class Model:
                 f"one reading of {len(self.channels)} values is needed, in the order of the "
                 + "model's channels; for several readings use score_many"
             )
-        return self.interpret(list(map(float, self.measure(reading))))
+        return self.interpret(list(map(float, self.measure(reading))), reading)
 
     def score(self, values: "Sequence[float]") -> Result:
         return judge(self.evaluate(values))

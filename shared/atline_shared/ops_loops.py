@@ -86,6 +86,15 @@ def _squared_distance(a: "Array", b: "Array") -> float:
     return total
 
 
+def _excursion(a: "Array", first: "Array", second: "Array") -> float:
+    worst = 0.0
+    for x, y, z in zip(a, first, second):
+        beyond = (y - x if x < y else x - z) if y < z else (z - x if x < z else x - y)
+        if beyond > worst:
+            worst = beyond
+    return worst
+
+
 def _log(x: float) -> float:
     return math.log(x) if x > 0 else NAN
 
@@ -143,6 +152,23 @@ class LoopOps:
     def log(self, a: "Array") -> "Array":
         return Vector([_log(x) for x in a]) if isinstance(a, Vector) else _log(a)
 
+    def positive(self, a: "Array") -> "Array":
+        return Vector([0.0 if x < 0 else x for x in a])
+
+    def place(self, a: "Array") -> int:
+        return max(range(len(a)), key=lambda at: a[at])
+
+    def ranked(self, a: "Array", rank: int) -> "Number":
+        return sorted(a)[rank]
+
+    def running_median(self, a: "Array", width: int) -> "Array":
+        half = width // 2
+        medians = [sorted(a.items[at : at + width])[half] for at in range(len(a) - width + 1)]
+        return Vector(medians[:1] * half + medians + medians[-1:] * half)
+
+    def items(self, a: "Array") -> "list[Number]":
+        return list(a)
+
     def stack(self, numbers: "Sequence[Number]") -> "Array":
         return Vector(numbers)
 
@@ -164,3 +190,17 @@ class LoopOps:
 
     def distances(self, a: "Array", references: "Array") -> "Array":
         return Vector([_squared_distance(a, row) for row in references])
+
+    def excursions(self, references: "Array") -> "Callable[[Array], Array]":
+        rows = list(references)
+        pairs = [(first, second) for at, first in enumerate(rows) for second in rows[at + 1 :]]
+        return lambda a: Vector([_excursion(a, *pair) for pair in pairs]) + sum(a) * 0
+
+    def depth_counts(self, a: "Array", references: "Array", slack: float) -> "Array":
+        below, above = [0] * len(a), [0] * len(a)
+        for row in references:
+            for at, gap in enumerate(row - a):
+                below[at] += gap <= slack
+                above[at] += gap >= -slack
+        # Adding hands a NaN on; comparing does not.
+        return Vector([min(counts) for counts in zip(below, above)]) + a * 0

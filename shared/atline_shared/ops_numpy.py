@@ -54,6 +54,23 @@ class NumpyOps:
     def log(self, a: Array) -> Array:
         return np.log(a)
 
+    def positive(self, a: Array) -> Array:
+        return np.maximum(a, 0)
+
+    def place(self, a: Array) -> int:
+        return int(a.argmax())
+
+    def ranked(self, a: Array, rank: int) -> Number:
+        return self.first(np.partition(a, rank, -1)[..., rank:])
+
+    def running_median(self, a: Array, width: int) -> Array:
+        windows = np.lib.stride_tricks.sliding_window_view(a, width, -1)
+        medians = np.sort(windows, -1)[..., width // 2]
+        return medians.take(np.arange(a.shape[-1]) - width // 2, -1, mode="clip")
+
+    def items(self, a: Array) -> list[Number]:
+        return list(a if a.ndim == 1 else a.T[:, :, None])
+
     def stack(self, numbers: Sequence[Number]) -> Array:
         return np.hstack(numbers) if numbers[0].ndim else np.array(numbers)
 
@@ -84,3 +101,27 @@ class NumpyOps:
         squares += np.vecdot(known, known)
         squares += np.vecdot(wide, wide)[:, None]
         return np.maximum(squares, 0, out=squares).astype(a.dtype, copy=False)
+
+    def excursions(self, references: Array) -> Callable[[Array], Array]:
+        first, second = references[np.array(np.triu_indices(len(references), 1))]
+        middles, reaches = (first + second) / 2, np.abs(first - second) / 2
+
+        def beyond(a: Array, middle: Array, reach: Array) -> Array:
+            gaps = a - middle
+            np.abs(gaps, out=gaps)
+            gaps -= reach
+            return gaps.max(-1, initial=0)
+
+        def excursions(a: Array) -> Array:
+            if a.ndim == 1:
+                return beyond(a, middles, reaches)
+            if len(a) < len(middles):
+                return np.array([beyond(row, middles, reaches) for row in a])
+            return np.column_stack([beyond(a, *band) for band in zip(middles, reaches)])
+
+        return excursions
+
+    def depth_counts(self, a: Array, references: Array, slack: float) -> Array:
+        below = (references <= a[..., None, :] + slack).sum(-2, np.int16)
+        above = (references >= a[..., None, :] - slack).sum(-2, np.int16)
+        return np.minimum(below, above) + a * 0  # Adding hands a NaN on; comparing does not.

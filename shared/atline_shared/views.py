@@ -74,6 +74,40 @@ def _banded(part: "Part", ops: "Ops") -> "Step":
     return banded
 
 
+def _despike(part: "Part", ops: "Ops") -> "Step":
+    """Pull points that stand alone back to the running median.
+
+    A real band has steep flanks, which raise its allowance. The pull grows gradually, from
+    nothing at the allowance to complete at twice that, so that rounding decides nothing.
+    """
+    difference = ops.vector([-1.0, 1.0, 0.0])
+
+    def despike(a: "Array") -> "Array":
+        changes = ops.correlate(ops.reflect(a, 1), difference, 1)
+        squares = changes * changes
+        usual = ops.running_median(squares, 9) + ops.ranked(squares, ops.width(a) // 2)
+        gaps = a - ops.running_median(a, 5)
+        excess = ops.positive(gaps * gaps / (usual * part["threshold"] ** 2 + TINY) - 1) / 3
+        kept = ops.positive(excess * -1 + 1)
+        return a + gaps * (kept - 1)
+
+    return despike
+
+
+def _baseline(part: "Part", ops: "Ops") -> "Step":
+    """Subtract a polynomial that is fitted again and again to what lies beneath it."""
+    axes, columns = part["axes"], part["axes"].T
+
+    def baseline(a: "Array") -> "Array":
+        beneath = a
+        for _ in range(part["rounds"]):
+            fitted = (beneath @ columns) @ axes
+            beneath = beneath - ops.positive(beneath - fitted)
+        return a - fitted
+
+    return baseline
+
+
 def _mean(part: "Part", ops: "Ops") -> "Step":
     return lambda a: ops.stack([ops.mean(a)])
 
@@ -85,8 +119,10 @@ def _join(part: "Part", ops: "Ops") -> "Step":
 STEPS = {
     "absorbance": _absorbance,
     "banded": _banded,
+    "baseline": _baseline,
     "centre": _centre,
     "correlate": _correlate,
+    "despike": _despike,
     "join": _join,
     "mean": _mean,
     "msc": _msc,

@@ -8,8 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from atline.blocks import Conclusion, Text
+from atline.cli.output import print_blocks, print_json
+
 if TYPE_CHECKING:
     from atline.data import Table
+    from atline.export import ModelFile
     from atline.training import Selection
     from atline_shared import Model
 
@@ -56,9 +60,17 @@ report_option = click.option(
     "--report", type=Output(), metavar="FILE.html", help="Write a page with plots."
 )
 product_option = click.option("--product", help="The product's name.  [default: DATA's name]")
+others_option = click.option(
+    "--others",
+    type=INPUT,
+    multiple=True,
+    metavar="DATA",
+    help="Spectra of other products, named in a class column or by the file. Repeatable.",
+)
+force_option = click.option("--force", is_flag=True, help="Export a model that was refused.")
 gate_option = click.option(
     "--gate",
-    type=click.Choice(["depth"], case_sensitive=False),
+    type=click.Choice(["depth", "abd", "infimal", "simca"], case_sensitive=False),
     default="depth",
     show_default=True,
     help="How unlike spectra are recognised.",
@@ -75,6 +87,22 @@ def limit_options(command: Command) -> Command:
         click.option("--spec", multiple=True, metavar="fat=LOW:HIGH", help="Outside is a fail."),
         click.option("--warn", multiple=True, metavar="fat=LOW:HIGH", help="Outside is a warning."),
     )
+
+
+def deliver(file: "ModelFile", output: Path, exported: bool, as_json: bool) -> None:
+    """Describe a new model, and write it unless it was refused, which is exit status 1."""
+    from atline.summary import describe_model, summarise
+
+    if exported:
+        file.save(output)
+    if as_json:
+        print_json(summarise(file.model) | {"exported": exported})
+    else:
+        refusal = Conclusion("Not exported. To write it anyway, add --force.", good=False)
+        outcome = Text(f"Wrote {output}") if exported else refusal
+        print_blocks([*describe_model(file.model), outcome])
+    if not exported:
+        raise SystemExit(1)
 
 
 def names(text: str) -> list[str]:

@@ -1,21 +1,31 @@
 """Gates: limits on how unlike the references a spectrum may be."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from atline import groups as grouping
-from atline.gates import depth
-from atline.gates.limit import predictive_limit, student_fit
+from atline.gates.bands import band_gate, infimal_gate
+from atline.gates.base import Limited, References
+from atline.gates.depth import depth_gate
+from atline.gates.simca import simca_gate
 from atline.linalg import evenly_spaced
-from atline.parts import OPS, Floats, Integers
+from atline.parts import Floats, Integers, compact
+from atline.pretreat import Axis, Pretreatment
 from atline.training import Training, can_hold_out
 from atline_shared import AtlineError
-from atline_shared.gate import join_distances
 from atline_shared.hints import Part
 
 MOST_FOLDS = 40
 MOST_SPECTRA = 1000  # More would slow the fit, and hardly move the limit.
+GATES: dict[str, Callable[[References, float], Limited]] = {
+    "depth": depth_gate,
+    "abd": band_gate,
+    "infimal": infimal_gate,
+    "simca": simca_gate,
+}
 
 
 @dataclass(frozen=True)
@@ -25,33 +35,34 @@ class FittedGate:
     held_out: Floats  # the score of each, with its own group left out
 
 
-def fit_gate(training: Training, method: str, coverage: float, verdict: str) -> FittedGate:
+def fit_gate(
+    training: Training,
+    method: str,
+    coverage: float,
+    verdict: str,
+    pretreatment: Pretreatment | None = None,
+    components: int | None = None,
+    most_folds: int = MOST_FOLDS,
+) -> FittedGate:
     """A gate that should accept the share `coverage` of new, genuine spectra."""
-    if method != "depth":
-        raise AtlineError(f"there is no gate {method!r}; use depth")
+    if method not in GATES:
+        raise AtlineError(f"there is no gate {method!r}; use {', '.join(GATES)}")
     if not 0.5 <= coverage <= 0.9999:
         raise AtlineError(f"the coverage is a share from 0.5 to 0.9999, not {coverage}")
+    if components and method != "simca":
+        raise AtlineError(f"the {method} gate has no components to set; add --gate simca")
     rows = evenly_spaced(len(training.readings), MOST_SPECTRA)
-    groups = training.groups[rows]
-    folds = grouping.deal(groups if can_hold_out(groups) else rows, MOST_FOLDS)
-    fitter = depth.Depths(training.readings[rows], training.table.discrete)
-
-    distances = np.empty((len(rows), len(fitter.handicaps)))
-    for fold in range(folds.max() + 1):
-        distances[folds == fold] = fitter.held_out(folds == fold)
-    location, scale = student_fit(distances)
-    location += scale * fitter.handicaps
-    scores = join_distances(distances, location, scale, OPS)[:, 0]
-    limit = predictive_limit(scores, coverage)
-    part = {
+    groups, readings = training.groups[rows], training.readings[rows]
+    folds = grouping.deal(groups if can_hold_out(groups) else rows, most_folds)
+    treated = (pretreatment or Pretreatment()).fit(readings, Axis.of(training.table))
+    fit = partial(simca_gate, components=components) if components else GATES[method]
+    gate = fit(References(readings, folds, training.table.discrete, treated.view), coverage)
+    low, high = training.readings.min(0), training.readings.max(0)
+    part = gate.part | {
         "method": method,
         "coverage": coverage,
         "verdict": verdict,
-        "distances": fitter.export(),
-        "location": location,
-        "scale": scale,
-        "limit": limit,
-        "tolerance": 0.02,
-        "held_out_accepted": float(np.mean(scores <= limit)),
+        "band": {"low": compact(low), "high": compact(high)},
+        "held_out_accepted": float(np.mean(gate.scores <= gate.part["limit"])),
     }
-    return FittedGate(part, rows, scores)
+    return FittedGate(part, rows, gate.scores)

@@ -8,13 +8,21 @@ from functools import partial
 
 import numpy as np
 
+from atline.gates.base import (
+    RESOLUTION,
+    Limited,
+    References,
+    damped_variance,
+    own_variance,
+    standardise,
+)
+from atline.gates.limit import predictive_limit, student_fit
 from atline.linalg import evenly_spaced, principal_axes
-from atline.parts import READING, Floats, Mask, View, compact, run_distances, see, view
+from atline.parts import OPS, READING, Floats, Mask, View, compact, run_distances, see, view
+from atline_shared.gate import join_distances
 from atline_shared.hints import Part
 
 MOST_REFERENCES = 100
-# No spread is taken as less than this share of the signal, or rounding would decide verdicts.
-RESOLUTION = 1e-5
 
 # Makes a distance from the references' values of a view, and that view.
 Fitter = Callable[[Floats, View], Part]
@@ -40,18 +48,6 @@ def _high_pass(of: View, sigma: float) -> Part:
     return view("correlate", padded, kernel=(t == 0) - bell, step=1)
 
 
-def _damped_variance(seen: Floats) -> Floats:
-    """Each channel's variance, raised so that quiet channels do not dominate."""
-    variance: Floats = seen.var(0, ddof=1)
-    variance += 0.01 * variance.mean() + RESOLUTION**2 * np.mean(seen[0] ** 2) + 1e-30
-    return variance
-
-
-def _own_variance(seen: Floats) -> Floats:
-    variance: Floats = seen.var(0, ddof=1) + (RESOLUTION * seen.mean(0)) ** 2 + 1e-30
-    return variance
-
-
 def _modal(
     seen: Floats,
     source: View,
@@ -59,19 +55,13 @@ def _modal(
     ridge_share: float = 0.1,
     most_axes: int = 10,
 ) -> Part:
-    centre = seen.mean(0)
-    standard = view("centre", source, centre=centre)
-    deviations = seen - centre
-    if variance:
-        gain = variance(seen) ** -0.5
-        standard = view("scale", standard, gain=gain)
-        deviations, centre = deviations * gain, centre * gain
+    standard, deviations = standardise(seen, source, variance(seen) if variance else None)
     degrees = len(seen) - 1
     axes, squares = principal_axes(deviations, min(most_axes, degrees))
     if not len(axes):
-        axes, squares = np.eye(1, len(centre)), np.zeros(1)
+        axes, squares = np.eye(1, seen.shape[1]), np.zeros(1)
     ridge = ridge_share * np.vdot(deviations, deviations) / degrees
-    ridge = max(ridge, RESOLUTION**2 * (1 if variance else centre @ centre), 1e-30)
+    ridge = max(ridge, RESOLUTION**2 * (1 if variance else seen[0] @ seen[0]), 1e-30)
     whitening = (squares / degrees + ridge) ** -0.5
     references = deviations[evenly_spaced(len(seen), MOST_REFERENCES)] @ axes.T * whitening
     return {
@@ -87,46 +77,60 @@ def _modal(
 def _peak(seen: Floats, source: View, least_level_sd: float) -> Part:
     """The last value of the view is the spectrum's mean level, which SNV hides from the rest."""
     level = seen[:, -1].var(ddof=1) + least_level_sd**2
-    variance = np.append(_damped_variance(seen[:, :-1]), level)
+    variance = np.append(damped_variance(seen[:, :-1]), level)
     centred = view("centre", source, centre=seen.mean(0))
     return {"kind": "peak", "view": view("scale", centred, gain=compact(variance**-0.5))}
 
 
-def _curve_recipe(readings: Floats) -> list[tuple[View, Fitter]]:
-    channels = readings.shape[1]
+def _curve_recipe(readings: Floats, source: View) -> list[tuple[View, Fitter]]:
+    treated = see(source, readings)
+    channels = treated.shape[1]
     sigma = max(min(2, channels / 50), channels / 350)
-    normalised = view("snv", READING)
-    amount = _derivative(READING, min(3 * sigma, channels / 16), 1)
-    shape = view("snv", _derivative(READING, sigma, 1))
+    normalised = view("snv", source)
+    amount = _derivative(source, min(3 * sigma, channels / 16), 1)
+    shape = view("snv", _derivative(source, sigma, 1))
     curvature = _derivative(normalised, 1.5 * sigma, 2)
-    peaks = view("join", _high_pass(normalised, 1.5 * sigma), view("mean", READING))
+    peaks = view("join", _high_pass(normalised, 1.5 * sigma), view("mean", source))
     return [
-        (amount, partial(_modal, variance=_damped_variance)),
+        (amount, partial(_modal, variance=damped_variance)),
         (shape, _modal),
         (curvature, _modal),
-        (peaks, partial(_peak, least_level_sd=0.01 * readings.std(1).mean())),
+        (peaks, partial(_peak, least_level_sd=0.01 * treated.std(1).mean())),
     ]
 
 
-def _discrete_recipe() -> list[tuple[View, Fitter]]:
-    autoscaled = partial(_modal, variance=_own_variance, most_axes=40)
-    return [(READING, partial(autoscaled, ridge_share=share)) for share in (0.03, 1e-4)]
+def _discrete_recipe(source: View) -> list[tuple[View, Fitter]]:
+    autoscaled = partial(_modal, variance=own_variance, most_axes=40)
+    return [(source, partial(autoscaled, ridge_share=share)) for share in (0.03, 1e-4)]
 
 
-class Depths:
-    """The gate's distances for one set of references. Views are computed once for all folds."""
+def _placing(source: View, channels: int, width: int) -> Part:
+    """Which channel each of a view's `width` values lies at. Filters trim both ends alike."""
+    stride = 1
+    while source:
+        stride, source = stride * source.get("step", 1), source["of"][0]
+    return {"first": max(channels - 1 - stride * (width - 1), 0) // 2, "stride": stride}
 
-    def __init__(self, readings: Floats, discrete: bool) -> None:
-        recipe = _discrete_recipe() if discrete else _curve_recipe(readings)
-        self._recipe = [(source, fit, see(source, readings)) for source, fit in recipe]
-        # A largest-of-many score is noisy, so the peak counts for one scale less than the others.
-        self.handicaps = np.array([0, 0] if discrete else [0, 0, 0, 1])
 
-    def held_out(self, out: Mask) -> Floats:
-        """The distances of the rows `out` from all the others."""
+def depth_gate(references: References, coverage: float) -> Limited:
+    readings, source = references.readings, references.source
+    recipe = _discrete_recipe(source) if references.discrete else _curve_recipe(readings, source)
+    # Views are computed once for all folds.
+    views = [(wanted, fit, see(wanted, readings)) for wanted, fit in recipe]
+
+    def against_the_rest(out: Mask) -> Floats:
         return np.hstack(
-            [run_distances([fit(seen[~out], READING)], seen[out]) for _, fit, seen in self._recipe]
+            [run_distances([fit(seen[~out], READING)], seen[out]) for _, fit, seen in views]
         )
 
-    def export(self) -> list[Part]:
-        return [fit(seen, source) for source, fit, seen in self._recipe]
+    held_out = references.held_out(against_the_rest)
+    distances = [
+        fit(seen, wanted) | _placing(wanted, readings.shape[1], seen.shape[1])
+        for wanted, fit, seen in views
+    ]
+    location, scale = student_fit(held_out)
+    # A largest-of-many score is noisy, so the peak counts for one scale less than the others.
+    location += scale * [distance["kind"] == "peak" for distance in distances]
+    scores = join_distances(held_out, location, scale, OPS)[:, 0]
+    part = {"distances": distances, "location": location, "scale": scale, "tolerance": 0.02}
+    return Limited(part | {"limit": predictive_limit(scores, coverage)}, scores)

@@ -2,9 +2,10 @@
 
 import numpy as np
 from scipy.optimize import brentq
-from scipy.special import stdtr
+from scipy.special import betainc, betaln, expit, logit, stdtr, stdtrit
 
 from atline.parts import Floats
+from atline_shared.distances import FLOOR
 
 # Tails this heavy let one odd reference neither widen the limit nor be taken for impossible.
 DEGREES = 4
@@ -41,3 +42,26 @@ def predictive_limit(scores: Floats, coverage: float) -> float:
         return coverage - float(np.average(below, None, posterior))
 
     return float(brentq(shortfall, centre - 1e3 * spread, centre + 1e3 * spread))
+
+
+def log_normal_limit(scores: Floats, coverage: float) -> float:
+    """The exact predictive quantile of a log-normal score, under the prior 1/σ²."""
+    logs, count = np.log(np.maximum(scores, FLOOR)), len(scores)
+    reach = stdtrit(count - 1, coverage) * np.sqrt(1 + 1 / count)
+    # The cap keeps a limit from very few scores a number in 32 bits.
+    return float(np.exp(min(logs.mean() + reach * (logs.std(ddof=1) + 1e-12), 50)))
+
+
+def beta_limit(shares: Floats, coverage: float) -> float:
+    """The predictive quantile of a beta score. The prior is flat in logit mean, log precision."""
+    mean, reach = shares.mean(), 10 / np.sqrt(len(shares))
+    precision = max(mean * (1 - mean) / (shares.var() + 1e-12) - 1, 0.1)
+    means, precisions = np.meshgrid(
+        expit(logit(mean) + np.linspace(-reach, reach, 41)),
+        precision * np.exp(np.linspace(-1 - reach, 1 + reach, 61)),
+    )
+    a, b = means * precisions, (1 - means) * precisions
+    log_likelihood = a * np.log(shares).sum() + b * np.log1p(-shares).sum()
+    log_likelihood -= len(shares) * betaln(a, b)
+    posterior = np.exp(log_likelihood - log_likelihood.max())
+    return float(brentq(lambda x: np.average(betainc(a, b, x), None, posterior) - coverage, 0, 1))

@@ -3,9 +3,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from atline.blocks import Text
 from atline.cli import options
-from atline.cli.output import print_blocks, print_json
+from atline.cli.output import write_report
 
 if TYPE_CHECKING:
     from atline.training import Selection
@@ -18,25 +17,43 @@ if TYPE_CHECKING:
 @click.option(
     "--coverage", default=0.95, show_default=True, help="The share of good material to accept."
 )
+@options.others_option
+@click.option("--pretreat", default="none", metavar="STEP,...", help="Such as despike,baseline.")
+@click.option("--components", type=click.IntRange(1), metavar="N", help="For simca.  [default: 3]")
 @options.selects_rows
 @options.product_option
+@options.force_option
+@options.report_option
 @options.json_option
 def command(
     data: options.Data,
     output: Path,
     gate: str,
     coverage: float,
+    others: tuple[Path, ...],
+    pretreat: str,
+    components: int | None,
     selection: "Selection",
     product: str | None,
+    force: bool,
+    report: Path | None,
     as_json: bool,
 ) -> None:
     """Learn what good material looks like."""
     from atline.conformity import conform
-    from atline.summary import describe_model, summarise
+    from atline.pretreat import Pretreatment
+    from atline.report.conformity import conformity_report
 
-    file = conform(data.read(), selection, gate=gate, coverage=coverage, product=product)
-    file.save(output)
-    if as_json:
-        print_json(summarise(file.model))
-    else:
-        print_blocks([*describe_model(file.model), Text(f"Wrote {output}")])
+    made = conform(
+        data.read(),
+        selection,
+        gate=gate,
+        coverage=coverage,
+        pretreatment=Pretreatment.parse(pretreat),
+        components=components,
+        others=[data.beside(path) for path in others],
+        product=product,
+    )
+    if report:
+        write_report(report, f"Conformity: {made.model.product}", conformity_report(made))
+    options.deliver(made.file, output, force or made.fit_for_use, as_json)

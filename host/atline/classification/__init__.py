@@ -1,0 +1,1 @@
+"""Sorting spectra into known classes. `fitting.classify` makes the model."""

@@ -1,0 +1,90 @@
+"""What a classifier can be trusted for. Every choice is made again inside each fold."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from atline import groups as grouping
+from atline.classification.selection import (
+    Features,
+    Recipe,
+    Rows,
+    errors,
+    fit_classifier,
+    held_out_evidence,
+)
+from atline.gates import fit_gate
+from atline.linalg import evenly_spaced
+from atline.parts import OPS, Floats, Integers, Mask
+from atline.pretreat import Pretreatment
+from atline.training import Training, can_hold_out
+from atline_shared.gate import Gate
+from atline_shared.hints import Part
+from atline_shared.views import Views
+
+OUTER_FOLDS = 10
+MOST_PERMUTED = 500  # rows
+MOST_FOR_SLIP = 300  # rows
+
+Tick = Callable[[], None]
+
+
+def cross_validate(rows: Rows, recipe: Recipe, tick: Tick) -> Floats:
+    """Each row's probabilities, from a classifier that was made without its group."""
+    probabilities = np.empty((len(rows.labels), rows.classes))
+    for out in rows.folds(OUTER_FOLDS):
+        fit = fit_classifier(rows.take(~out), recipe)
+        probabilities[out] = fit.probabilities(rows.readings[out], rows.classes)
+        tick()
+    return probabilities
+
+
+def confusion(labels: Integers, given: Integers, classes: int) -> Integers:
+    """Rows are the true classes, and columns the given ones."""
+    return np.bincount(labels * classes + given, minlength=classes**2).reshape(classes, classes)
+
+
+@dataclass(frozen=True)
+class Permutation:
+    """The lowest cross-validated error of any rule, with the true labels and with shuffled ones."""
+
+    error: float
+    shuffled: Floats
+
+    @property
+    def p(self) -> float:
+        return float((1 + np.sum(self.shuffled <= self.error)) / (1 + len(self.shuffled)))
+
+
+def permutation_test(rows: Rows, recipe: Recipe, count: int, tick: Tick) -> Permutation:
+    """The rows of one class in one group keep a common label, as they are not independent."""
+    rows = rows.take(np.argsort(rows.labels)[evenly_spaced(len(rows.labels), MOST_PERMUTED)])
+    features = Features.candidates(rows, recipe)
+    cells = grouping.number((rows.groups * rows.classes + rows.labels).tolist())
+    of_cell = rows.labels[np.unique(cells, return_index=True)[1]]
+    random = np.random.default_rng(0)
+
+    def error(labels: Integers) -> float:
+        tick()
+        evidence = held_out_evidence(features, replace(rows, labels=labels), recipe)
+        return float(errors(evidence, labels).min())
+
+    shuffled = [error(random.permutation(of_cell)[cells]) for _ in range(count)]
+    return Permutation(error(rows.labels), np.array(shuffled))
+
+
+def slip(training: Training, unknown: Mask, like: Part, repairs: Pretreatment) -> float | None:
+    """The share of the rows `unknown` that pass a gate like this one, made without them."""
+    rest = np.flatnonzero(~unknown)
+    rest = rest[evenly_spaced(len(rest), MOST_FOR_SLIP)]
+    if not can_hold_out(training.replicates[rest]):
+        return None
+    groups = training.groups if can_hold_out(training.groups[rest]) else training.replicates
+    known = replace(training, readings=training.readings[rest], groups=groups[rest])
+    settings = like["method"], like["coverage"], like["verdict"]
+    views = Views(OPS)
+    gate = Gate(fit_gate(known, *settings, repairs, most_folds=OUTER_FOLDS).part, views)
+    strangers = np.flatnonzero(unknown)
+    strangers = strangers[evenly_spaced(len(strangers), MOST_FOR_SLIP)]
+    return float(np.mean(gate.measure(views.of(training.readings[strangers]))[0] <= gate.limit))

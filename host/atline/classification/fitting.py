@@ -1,0 +1,203 @@
+"""From a table of spectra and their classes to a model file."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from atline import groups as grouping
+from atline.calibration import GATE_COVERAGE, RESERVED
+from atline.classification import checks
+from atline.classification.labels import respelled
+from atline.classification.roc import area_under_roc
+from atline.classification.selection import Fit, Recipe, Rows, fit_classifier
+from atline.data import Table, names
+from atline.export import ModelFile, export, header_for
+from atline.gates import fit_gate
+from atline.gates.others import Product, challenge, record
+from atline.parts import Floats
+from atline.pretreat import Axis, Pretreatment
+from atline.summary import listing
+from atline.training import Selection, Training, prepare
+from atline_shared import AtlineError
+from atline_shared.classifier import PROBABILITY
+from atline_shared.hints import Part
+from atline_shared.verdicts import OUTLIER
+
+FEWEST_SAMPLES = 3  # in each class
+MOST_CLASSES = 50
+SURE = 0.8
+PERMUTATIONS = 99
+SIGNIFICANT = 0.05
+
+
+@dataclass(frozen=True)
+class Classification:
+    file: ModelFile
+    training: Training
+    rows: Rows
+    fit: Fit
+    held_out: Floats  # each row's probability for each class
+    permutation: checks.Permutation
+    others: list[Product]
+
+    @property
+    def predictive(self) -> bool:
+        return bool(self.file.model.header["classifier"]["validation"]["predictive"])
+
+    @property
+    def fit_for_use(self) -> bool:
+        return self.predictive and not any(product.confused for product in self.others)
+
+
+def _labelled(table: Table, target: str, selection: Selection | None) -> tuple[Training, list[str]]:
+    """The rows that have a class, and the classes."""
+    if names.folded(target) in {*RESERVED, PROBABILITY}:
+        raise AtlineError(f"a target cannot be called {target!r}; rename the column")
+    labels = np.array(respelled(table.column(target)))
+    blank = labels == ""
+    classes = sorted(set(labels[~blank].tolist()))
+    if not 2 <= len(classes) <= MOST_CLASSES:
+        remedy = "conform" if len(classes) < 2 else "calibrate, if these are amounts"
+        raise AtlineError(
+            f"{table.source}: column {target!r} has {len(classes)} different value(s), and a "
+            f"classifier takes 2 to {MOST_CLASSES} classes; try atline {remedy}"
+        )
+    training = prepare(table.take(~blank), selection, labels[~blank].tolist())
+    training.left_out.extend(
+        {"sample": table.samples[row], "reason": f"no {target}"} for row in np.flatnonzero(blank)
+    )
+    return training, classes
+
+
+def labelled_rows(
+    table: Table, target: str, selection: Selection | None = None
+) -> tuple[Training, Rows, list[str]]:
+    """The rows to learn from, and the names that their labels number."""
+    training, classes = _labelled(table, target, selection)
+    table = training.table
+    labels = np.array([classes.index(name) for name in respelled(table.column(target), classes)])
+    confined = []
+    for label, name in enumerate(classes):
+        if (count := grouping.count(training.replicates[labels == label])) < FEWEST_SAMPLES:
+            raise AtlineError(
+                f"{table.source}: {target} {name!r} has {count} usable sample(s), and a class "
+                f"needs {FEWEST_SAMPLES}; check its spelling, measure more, or leave it out with "
+                "--where"
+            )
+        if grouping.count(training.groups[labels == label]) < 2:
+            confined.append(name)
+    if confined:
+        column = training.grouped_by
+        training.notes.append(
+            f"All of {listing(confined)} lies in one {column}, so rows are grouped by sample. A "
+            f"new {column} is untested, and the model may have learnt the {column}, not the class."
+        )
+        training = replace(training, groups=training.replicates, grouped_by="sample")
+    rows = Rows(training.readings, labels, training.groups, len(classes), Axis.of(table))
+    return training, rows, classes
+
+
+def _accepted(accept: Sequence[str], classes: list[str]) -> list[str] | None:
+    """A comma separates names, unless it is part of one."""
+    pieces = [[text] if text in classes else text.split(",") for text in respelled(accept, classes)]
+    wanted = list(dict.fromkeys(respelled([name for each in pieces for name in each], classes)))
+    for name in wanted:
+        if name not in classes:
+            raise AtlineError(f"there is no class {name!r} to accept; use {names.listing(classes)}")
+    return wanted or None
+
+
+def _validation(rows: Rows, held_out: Floats, test: checks.Permutation, part: Part) -> Part:
+    given = held_out.argmax(1)
+    wrong = given != rows.labels
+    sure = np.floor(held_out.max(1) * 100 + 0.5) >= round(part["sure"] * 100)
+    guessing = 1 - np.bincount(rows.labels).max() / len(given)
+    figures: dict[str, Any] = {
+        "confusion": checks.confusion(rows.labels, given, rows.classes).tolist(),
+        "error": wrong.mean(),
+        "error_of_guessing": guessing,
+        "unsure": 1 - sure.mean(),
+        "sure_but_wrong": np.mean(sure & wrong),
+        "auc": [
+            area_under_roc(column[rows.labels == label], column[rows.labels != label])
+            for label, column in enumerate(held_out.T)
+        ],
+        "permutations": len(test.shuffled),
+        "permutation_p": test.p,
+        "predictive": bool(test.p <= SIGNIFICANT and wrong.mean() < guessing),
+    }
+    if part["accept"]:
+        good = np.isin(part["classes"], part["accept"])
+        bad = ~good[rows.labels]
+        figures["wrongly_passed"] = np.mean((good[given] & sure)[bad]) if bad.any() else None
+    return figures
+
+
+def _notes(part: Part) -> list[str]:
+    found, notes = part["validation"], []
+    if not found["predictive"]:
+        notes.append(
+            f"{part['name']} cannot be told from these spectra: the error is {found['error']:.0%}, "
+            f"against {found['error_of_guessing']:.0%} for always naming the commonest class, and "
+            f"shuffled labels do as well with p = {found['permutation_p']:.2g}."
+        )
+    if shares := [share for share in found["slip"] if share is not None]:
+        notes.append(
+            f"A class that was left out of training slipped through as a known one "
+            f"{np.mean(shares):.0%} of the time (at worst {max(shares):.0%}). Expect the same of "
+            "similar material that the model has not been taught."
+        )
+    return notes
+
+
+def classify(
+    table: Table,
+    target: str,
+    recipe: Recipe | None = None,
+    selection: Selection | None = None,
+    *,
+    accept: Sequence[str] = (),
+    sure: float = SURE,
+    gate: str = "depth",
+    others: Sequence[Table] = (),
+    permutations: int = PERMUTATIONS,
+    product: str | None = None,
+    progress: Callable[[float], None] = lambda share: None,
+) -> Classification:
+    """Fit and validate a classifier, fit one gate for all its classes, and export the whole."""
+    recipe = recipe or Recipe()
+    recipe.check()
+    given = recipe.pretreatment or Pretreatment()
+    if not 0 <= sure <= 1:
+        raise AtlineError(f"--sure is a probability from 0 to 1, not {sure}")
+    training, rows, classes = labelled_rows(given.crop(table), target, selection)
+    part: Part = {
+        "name": target,
+        "classes": classes,
+        "accept": _accepted(accept, classes),
+        "sure": sure,
+    }
+    shares = iter(np.linspace(0, 1, checks.OUTER_FOLDS + permutations + 1))
+
+    def tick() -> None:
+        progress(next(shares))
+
+    fit, repairs = fit_classifier(rows, recipe), given.repairs
+    gated = fit_gate(training, gate, GATE_COVERAGE, OUTLIER, repairs).part
+    held_out = checks.cross_validate(rows, recipe, tick)
+    test = checks.permutation_test(rows, recipe, permutations, tick)
+    slips = [checks.slip(training, rows.labels == k, gated, repairs) for k in range(len(classes))]
+    validation = _validation(rows, held_out, test, part) | {"slip": slips}
+    part |= fit.part | {"chosen": fit.chosen, "validation": validation}
+
+    about = training.about(rows.labels.astype(float))
+    about |= {"method": recipe.method, "pretreat": str(fit.pretreatment), "classes": classes}
+    about["notes"] += _notes(part)
+    header = header_for(training.table, "classifier", product, about)
+    header |= {"classifier": part, "gate": gated}
+    products = challenge(export(header, rows.readings).model, others) if others else []
+    record(products, about)
+    file = export(header, rows.readings)
+    return Classification(file, training, rows, fit, held_out, test, products)

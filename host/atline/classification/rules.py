@@ -1,0 +1,227 @@
+"""Ways to tell classes apart. Each offers a path of rules, from the simplest upwards."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import chdtrc, fdtrc
+
+from atline.classification.logit import Logit, fit_logit
+from atline.linalg import evenly_spaced, principal_axes
+from atline.parts import OPS, Floats, Integers
+from atline_shared.classifier import RULES
+from atline_shared.hints import Part
+
+MOST_COMPONENTS = 15
+MOST_VARIABLES = 10
+MOST_CENTRES = 300  # for each class
+ENTRY = 0.05  # the p-value at which a stepwise search takes one more
+DIMENSIONS = (1, 2, 3, 5, 8, 12)
+NEIGHBOURS = (25, 15, 9, 5, 3, 1)
+BANDWIDTHS = (4.0, 2.0, 1.0, 0.5, 0.2)
+
+
+@dataclass(frozen=True)
+class Known:
+    """Centred features, and the number of each row's class. A class may have no rows."""
+
+    features: Floats
+    labels: Integers
+    classes: int
+
+    @property
+    def members(self) -> Floats:
+        """Rows × classes, 1 where a row belongs."""
+        return np.eye(self.classes)[self.labels]
+
+    def spread(self, values: Floats) -> tuple[Floats, Floats]:
+        """Each class's mean of some values, and each row's departure from that of its own."""
+        members = self.members
+        means = members.T @ values / np.maximum(members.sum(0), 1)[:, None]
+        return means, values - means[self.labels]
+
+    @property
+    def degrees(self) -> int:
+        return max(len(self.labels) - self.classes, 1)
+
+
+@dataclass(frozen=True)
+class Rule:
+    """`part` judges the scores of centred features on the rows of `axes`."""
+
+    axes: Floats
+    part: Part
+    chosen: dict[str, Any]
+
+    def evidence(self, centred: Floats) -> Floats:
+        evidence: Floats = RULES[self.part["kind"]](self.part, OPS)(centred @ self.axes.T)
+        return evidence
+
+
+@dataclass(frozen=True)
+class Settings:
+    reduce: str = "pls"
+    components: int | None = None  # or variables, for stepwise LDA
+    neighbours: int | None = None
+    stepwise: bool = False  # for logit
+
+    def sizes(self, usual: Any, available: int) -> list[int]:
+        wanted = [self.components] if self.components else usual
+        return [min(size, available) for size in wanted]
+
+
+def pls_axes(known: Known, most: int) -> Floats:
+    """PLS on the class indicators, by de Jong's SIMPLS. The scores are uncorrelated."""
+    features = known.features
+    covariances = features.T @ known.members
+    least = 1e-18 * np.vdot(covariances, covariances)
+    axes, loadings = np.zeros((2, most, features.shape[1]))
+    for count in range(most):
+        squares, vectors = np.linalg.eigh(covariances.T @ covariances)
+        if not squares[-1] > least:
+            return axes[:count]
+        axes[count] = covariances @ vectors[:, -1] / np.sqrt(squares[-1])
+        loading = features @ axes[count] @ features
+        for _ in range(2):  # The second pass removes what rounding left.
+            loading -= loadings @ loading @ loadings
+        loadings[count] = loading / (np.linalg.norm(loading) + 1e-300)
+        covariances -= loadings.T @ (loadings @ covariances)
+    return np.asarray(axes)
+
+
+def _components(known: Known, settings: Settings) -> tuple[Floats, Floats]:
+    """Axes whose scores have an SD of 1, and those scores."""
+    # Half of the degrees of freedom are left for the spread within classes.
+    most = settings.components or min(max(MOST_COMPONENTS, 2 * known.classes), known.degrees // 2)
+    most = max(min(most, known.degrees, known.features.shape[1]), 1)
+    if settings.reduce == "pls":
+        axes = pls_axes(known, most)
+    else:
+        axes = principal_axes(known.features, most, 1e-14)[0]
+    if not len(axes):
+        axes = np.eye(1, known.features.shape[1])
+    scores = known.features @ axes.T
+    size = scores.std(0) + 1e-30
+    return axes / size[:, None], scores / size
+
+
+def _discriminants(known: Known, axes: Floats, scores: Floats) -> Callable[[int], tuple[Any, Any]]:
+    """Linear discriminant functions on the first so many scores: their axes and their part."""
+    means, within = known.spread(scores)
+    covariance = within.T @ within / known.degrees + 1e-8 * np.diag(scores.var(0) + 1e-30)
+    priors = np.log(np.bincount(known.labels, minlength=known.classes) + 1e-9)
+
+    def on_first(count: int) -> tuple[Floats, Part]:
+        slopes = np.linalg.solve(covariance[:count, :count], means[:, :count].T).T
+        intercepts = priors - np.vecdot(slopes, means[:, :count]) / 2
+        return slopes @ axes[:count], {"kind": "linear", "intercepts": intercepts}
+
+    return on_first
+
+
+def _usual_sizes(known: Known) -> range:
+    return range(1, max(MOST_COMPONENTS, 2 * known.classes) + 1)
+
+
+def lda(known: Known, settings: Settings) -> Iterator[Rule]:
+    axes, scores = _components(known, settings)
+    on_first = _discriminants(known, axes, scores)
+    for count in settings.sizes(_usual_sizes(known), len(axes)):
+        yield Rule(*on_first(count), {"components": count})
+
+
+def _logit_rule(fit: Logit, axes: Floats, chosen: dict[str, Any]) -> Rule:
+    return Rule(fit.slopes @ axes, {"kind": "linear", "intercepts": fit.intercepts}, chosen)
+
+
+def _stepwise_logit(known: Known, axes: Floats, scores: Floats) -> Rule:
+    """Components enter, best first, while the likelihood-ratio test finds one significant."""
+    entered: list[int] = []
+    members = known.members
+    fit = fit_logit(scores[:, entered], members)
+    while left := [column for column in range(len(axes)) if column not in entered]:
+        trials = [fit_logit(scores[:, [*entered, column]], members, fit) for column in left]
+        best = int(np.argmin([trial.deviance for trial in trials]))
+        if chdtrc(known.classes - 1, max(fit.deviance - trials[best].deviance, 0)) > ENTRY:
+            break
+        entered, fit = [*entered, left[best]], trials[best]
+    chosen = {"components": len(entered), "entered": [column + 1 for column in entered]}
+    return _logit_rule(fit, axes[entered], chosen)
+
+
+def logit(known: Known, settings: Settings) -> Iterator[Rule]:
+    axes, scores = _components(known, settings)
+    if settings.stepwise:
+        yield _stepwise_logit(known, axes, scores)
+        return
+    fit, members = None, known.members
+    for count in settings.sizes(_usual_sizes(known), len(axes)):
+        fit = fit_logit(scores[:, :count], members, fit)
+        yield _logit_rule(fit, axes[:count], {"components": count})
+
+
+def _spaces(known: Known, settings: Settings) -> Iterator[tuple[Floats, Part]]:
+    """Spaces of rising dimension in which to seek neighbours, scaled to the spread in a class."""
+    axes, scores = _components(known, settings)
+    size = known.spread(scores)[1].std(0) + 1e-3
+    each = [np.flatnonzero(known.labels == label) for label in range(known.classes)]
+    kept = np.concatenate([rows[evenly_spaced(len(rows), MOST_CENTRES)] for rows in each])
+    centres, members = scores[kept] / size, known.members[kept].T
+    for count in settings.sizes(DIMENSIONS, len(axes)):
+        part = {"centres": centres[:, :count], "members": members, "floor": 0.05 * count}
+        yield axes[:count] / size[:count, None], part
+
+
+def knn(known: Known, settings: Settings) -> Iterator[Rule]:
+    for axes, space in _spaces(known, settings):
+        for wanted in [settings.neighbours] if settings.neighbours else NEIGHBOURS:
+            count = min(wanted, len(space["centres"]) - 1)
+            part = space | {"kind": "neighbours", "count": count, "floor": 1e-4}
+            yield Rule(axes, part, {"components": len(axes), "neighbours": count})
+
+
+def kernel(known: Known, settings: Settings) -> Iterator[Rule]:
+    for axes, space in _spaces(known, settings):
+        for bandwidth in BANDWIDTHS:
+            part = space | {"kind": "kernel", "bandwidth": bandwidth}
+            yield Rule(axes, part, {"components": len(axes), "bandwidth": bandwidth})
+
+
+def forward_variables(known: Known, most: int, entry: float = ENTRY) -> list[int]:
+    """Variables in the order that lowers Wilks' lambda most, while F to enter is significant."""
+    total, within = known.features.copy(), known.spread(known.features)[1]
+    tolerance = 1e-8 * np.square(total).sum(0) + 1e-300
+    entered: list[int] = []
+    for step in range(min(most, total.shape[1], known.degrees)):
+        left = np.square(total).sum(0)
+        ratios = np.square(within).sum(0) / (left + 1e-300) + 1e-12
+        ratios[left <= tolerance] = np.inf  # It only repeats those that have entered.
+        best, degrees = int(ratios.argmin()), known.degrees - step
+        f_to_enter = max(1 / ratios[best] - 1, 0) * degrees / (known.classes - 1)
+        if entered and not fdtrc(known.classes - 1, degrees, f_to_enter) < entry:
+            break
+        entered.append(best)
+        for values in (total, within):
+            column = values[:, best].copy()
+            values -= np.outer(column, column @ values / (column @ column + 1e-300))
+    return entered
+
+
+def stepwise(known: Known, settings: Settings) -> Iterator[Rule]:
+    most = settings.components or MOST_VARIABLES
+    entered = forward_variables(known, most, 1 if settings.components else ENTRY)
+    axes = np.equal.outer(entered, np.arange(known.features.shape[1])).astype(float)
+    on_first = _discriminants(known, axes, known.features[:, entered])
+    for count in settings.sizes(range(1, MOST_VARIABLES + 1), len(entered)):
+        yield Rule(*on_first(count), {"variables": entered[:count]})
+
+
+# Whatever the rows, a method's path has the same length, so that folds can be compared.
+METHODS: dict[str, Callable[[Known, Settings], Iterator[Rule]]] = {
+    "lda": lda,
+    "logit": logit,
+    "knn": knn,
+    "kernel": kernel,
+    "stepwise": stepwise,
+}

@@ -1,0 +1,188 @@
+"""Choosing a rule by cross-validation, and turning it into a part that the device can run."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from atline import groups as grouping
+from atline.classification.rules import METHODS, Known, Settings
+from atline.parts import OPS, Floats, Integers, Mask, view
+from atline.pretreat import Axis, Pretreatment, Treated
+from atline.regression.bases import coordinates
+from atline_shared import AtlineError
+from atline_shared.classifier import Classifier
+from atline_shared.hints import Part
+from atline_shared.views import Views
+
+INNER_FOLDS = 5
+USUAL_PRETREATMENTS = ("none", "d1", "snv,d1")
+MOST_SPLINES = 400
+ENOUGH = 0.01  # Stepwise LDA stops when its error is this close to the best.
+SHARPNESSES = 2.0 ** np.arange(-7, 2.1, 0.25)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    method: str = "lda"
+    pretreatment: Pretreatment | None = None  # None is chosen by cross-validation
+    settings: Settings = field(default_factory=Settings)
+    basis_size: int | None = None
+
+    def pretreatments(self, axis: Axis) -> list[Pretreatment]:
+        """Those to choose from. Stepwise LDA gets none, as they would need every channel."""
+        if self.pretreatment is not None:
+            return [self.pretreatment]
+        plain = axis.discrete or len(axis.channels) < 11 or self.method == "stepwise"
+        return [Pretreatment.parse(text) for text in (["none"] if plain else USUAL_PRETREATMENTS)]
+
+    def check(self) -> None:
+        if self.method not in METHODS:
+            raise AtlineError(f"there is no method {self.method!r}; use {', '.join(METHODS)}")
+        for given, option, methods in (
+            (self.settings.stepwise, "--order stepwise", ["logit"]),
+            (self.settings.neighbours, "--neighbours", ["knn"]),
+            (self.basis_size, "--basis-size", ["lda", "logit", "knn", "kernel"]),
+            (self.settings.reduce != "pls", "--reduce", ["lda", "logit", "knn", "kernel"]),
+        ):
+            if given and self.method not in methods:
+                raise AtlineError(f"{option} is for --method {' or '.join(methods)}")
+
+
+@dataclass(frozen=True)
+class Rows:
+    readings: Floats
+    labels: Integers
+    groups: Integers
+    classes: int
+    axis: Axis
+
+    def take(self, rows: Mask | Integers) -> "Rows":
+        return replace(
+            self, readings=self.readings[rows], labels=self.labels[rows], groups=self.groups[rows]
+        )
+
+    def folds(self, count: int) -> list[Mask]:
+        """The rows of each fold. Groups are dealt class by class, so that folds are balanced."""
+        order = np.argsort(self.labels, kind="stable")
+        folds = np.empty_like(order)
+        folds[order] = grouping.deal(self.groups[order], count)
+        return [folds == fold for fold in range(folds.max() + 1)]
+
+
+@dataclass(frozen=True)
+class Features:
+    """What a method sees: treated spectra, in a spline basis if they are curves."""
+
+    pretreatment: Pretreatment
+    treated: Treated
+    transform: Floats | None
+    values: Floats
+
+    @classmethod
+    def candidates(cls, rows: Rows, recipe: Recipe) -> list["Features"]:
+        return [cls._of(rows, recipe, each) for each in recipe.pretreatments(rows.axis)]
+
+    @classmethod
+    def _of(cls, rows: Rows, recipe: Recipe, pretreatment: Pretreatment) -> "Features":
+        treated = pretreatment.fit(rows.readings, rows.axis)
+        spectra, axis = treated(rows.readings), treated.axis
+        if recipe.basis_size or not (axis.discrete or recipe.method == "stepwise"):
+            size = recipe.basis_size or min(max(spectra.shape[1] // 2, 4), MOST_SPLINES)
+            transform = coordinates(axis, "bspline", size, 0.0, 0.0)
+        elif isinstance(axis.channels[0], str):  # Named variables come in any units.
+            transform = np.diag(1 / (spectra.std(0) + 1e-5 * np.abs(spectra.mean(0)) + 1e-12))
+        else:
+            return cls(pretreatment, treated, None, spectra)
+        return cls(pretreatment, treated, transform, spectra @ transform)
+
+    def on_spectra(self, axes: Floats) -> Floats:
+        return axes if self.transform is None else axes @ self.transform.T
+
+
+@dataclass(frozen=True)
+class Fit:
+    part: Part  # the classifier's `view`, `rule` and `sharpness`
+    pretreatment: Pretreatment
+    chosen: dict[str, Any]
+    weights: Floats | None  # of a linear rule: classes × treated channels, in log odds
+    spreads: Floats  # the SD of each treated channel
+    axis: Axis
+
+    def probabilities(self, readings: Floats, classes: int) -> Floats:
+        views = Views(OPS)
+        unnamed = {"name": "", "classes": [""] * classes, "accept": None, "sure": 0}
+        return np.hstack(Classifier(self.part | unnamed, views).measure(views.of(readings)))
+
+
+def held_out_evidence(candidates: list[Features], rows: Rows, recipe: Recipe) -> Floats:
+    """Candidates × rules × rows × classes, each row's from rules made without its group."""
+    folds = rows.folds(INNER_FOLDS)
+    order = np.argsort(np.concatenate([np.flatnonzero(out) for out in folds]))
+
+    def of_fold(features: Floats, out: Mask) -> Floats:
+        known = ~out if len(folds) > 1 else out
+        centred = features - features[known].mean(0)
+        learnt, judged = Known(centred[known], rows.labels[known], rows.classes), centred[out]
+        rules = METHODS[recipe.method](learnt, recipe.settings)
+        return np.array([rule.evidence(judged) for rule in rules])
+
+    pieces = [np.concatenate([of_fold(c.values, out) for out in folds], 1) for c in candidates]
+    return np.array(pieces)[:, :, order]
+
+
+def errors(evidence: Floats, labels: Integers) -> Floats:
+    """The share of rows that each rule gets wrong."""
+    return np.asarray(np.mean(evidence.argmax(-1) != labels, -1))
+
+
+def _tempered(evidence: Floats, rows: Rows, most: float) -> tuple[float, float]:
+    """The factor on the evidence that gives the best held-out probabilities, and their Brier score.
+
+    The aim is a little short of certainty, as a few rows without an error prove no more than that.
+    """
+    members = np.eye(rows.classes)[rows.labels]
+    aims = members + (1 / rows.classes - members) / (len(members) + 1)
+    factors = SHARPNESSES[most >= SHARPNESSES]
+    # Classes come first, as numpy is slow to sum along a short last axis.
+    odds = np.exp((evidence.T - evidence.max(1))[:, None] * factors[:, None], order="C")
+    losses = np.square(odds / odds.sum(0) - aims.T[:, None]).mean((0, 2))
+    return float(factors[losses.argmin()]), float(losses.min())
+
+
+def _choose(evidence: Floats, rows: Rows, method: str) -> tuple[int, int, float]:
+    """The simplest candidate and rule that are about as good as any, and the rule's sharpness."""
+    # A model of the odds is only ever made more modest. A vote has no scale of its own.
+    most = 4 if method in ("knn", "kernel") else 1
+    flat = evidence.reshape(-1, *evidence.shape[2:])
+    sharpnesses, losses = np.array([_tempered(each, rows, most) for each in flat]).T
+    if method == "stepwise":
+        wrong = errors(flat, rows.labels)
+        best = int(np.argmax(wrong <= wrong.min() + ENOUGH))
+    else:
+        best = int(np.argmax(losses <= 1.02 * losses.min()))
+    return *divmod(best, evidence.shape[1]), float(sharpnesses[best])
+
+
+def fit_classifier(rows: Rows, recipe: Recipe) -> Fit:
+    candidates = Features.candidates(rows, recipe)
+    evidence = held_out_evidence(candidates, rows, recipe)
+    candidate, place, sharpness = _choose(evidence, rows, recipe.method)
+    features = candidates[candidate]
+    known = Known(features.values - features.values.mean(0), rows.labels, rows.classes)
+    rule, treated = list(METHODS[recipe.method](known, recipe.settings))[place], features.treated
+    weights = features.on_spectra(rule.axes)
+    base_centre = Treated(treated.base, treated.axis)(rows.readings).mean(0)
+    centred = view("centre", treated.base, centre=base_centre)
+    part = {
+        "view": view("project", centred, axes=treated.fold(weights)),
+        "rule": rule.part,
+        "sharpness": sharpness,
+    }
+    chosen = dict(rule.chosen)
+    if "variables" in chosen:
+        chosen["variables"] = [treated.axis.channels[place] for place in chosen["variables"]]
+    odds = weights * sharpness if rule.part["kind"] == "linear" else None
+    return Fit(
+        part, features.pretreatment, chosen, odds, treated(rows.readings).std(0), treated.axis
+    )

@@ -1,0 +1,88 @@
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from atline.cli import options
+from atline.cli.output import progress_bar, write_report
+
+if TYPE_CHECKING:
+    from atline.training import Selection
+
+
+def _one_of(
+    name: str, *words: str, help: str | None = None
+) -> Callable[[options.Command], options.Command]:
+    choice = click.Choice(words, case_sensitive=False)
+    return click.option(name, type=choice, default=words[0], show_default=True, help=help)
+
+
+@click.command(
+    "classify", epilog="A method's setting that is not given is chosen by cross-validation."
+)
+@options.reads_data
+@click.option("--target", required=True, metavar="class", help="The column of classes.")
+@options.model_output
+@_one_of("--method", "lda", "logit", "knn", "kernel", "stepwise")
+@click.option("--accept", multiple=True, metavar="good[,fair]", help="Any other class is a fail.")
+@click.option("--sure", default=0.8, show_default=True, help="A lower probability is a warning.")
+@click.option("--pretreat", metavar="STEP,...", help="Such as despike,snv,d1:15, or none.")
+@_one_of("--reduce", "pls", "pca", help="How spectra become a few scores.")
+@_one_of("--order", "variance", "stepwise", help="For logit: how the scores enter.")
+@click.option(
+    "--components", type=click.IntRange(1), metavar="N", help="Scores; for stepwise, variables."
+)
+@click.option("--neighbours", type=click.IntRange(1), metavar="K", help="For knn.")
+@click.option("--basis-size", type=click.IntRange(4), metavar="N", help="B-splines for a curve.")
+@click.option("--permutations", type=click.IntRange(19, 9999), default=99, show_default=True)
+@options.gate_option
+@options.others_option
+@options.selects_rows
+@options.product_option
+@options.force_option
+@options.report_option
+@options.json_option
+def command(
+    data: options.Data,
+    target: str,
+    output: Path,
+    accept: tuple[str, ...],
+    sure: float,
+    permutations: int,
+    gate: str,
+    others: tuple[Path, ...],
+    selection: "Selection",
+    product: str | None,
+    force: bool,
+    report: Path | None,
+    as_json: bool,
+    **how: Any,
+) -> None:
+    """Learn to tell known classes apart."""
+    from atline.classification.fitting import classify
+    from atline.classification.rules import Settings
+    from atline.classification.selection import Recipe
+    from atline.pretreat import Pretreatment
+    from atline.report.classification import classification_report
+
+    stepwise = how["order"] == "stepwise"
+    settings = Settings(how["reduce"], how["components"], how["neighbours"], stepwise)
+    pretreatment = None if how["pretreat"] is None else Pretreatment.parse(how["pretreat"])
+    with progress_bar("Classifying") as progress:
+        made = classify(
+            data.read(),
+            target.strip(),
+            Recipe(how["method"], pretreatment, settings, how["basis_size"]),
+            selection,
+            accept=accept,
+            sure=sure,
+            gate=gate,
+            others=[data.beside(path) for path in others],
+            permutations=permutations,
+            product=product,
+            progress=progress,
+        )
+    if report:
+        write_report(report, f"Classifier: {made.file.model.product}", classification_report(made))
+    options.deliver(made.file, output, force or made.fit_for_use, as_json)

@@ -1,0 +1,69 @@
+"""Gates that compare a curve with the references point by point: band depth and infimal depth."""
+
+import numpy as np
+
+from atline.gates.base import Limited, References, standardise
+from atline.gates.limit import beta_limit, log_normal_limit
+from atline.linalg import evenly_spaced
+from atline.parts import READING, Floats, Integers, Mask, View, compact, run_distances
+from atline_shared.hints import Part
+
+BAND_REFERENCES = 16
+INFIMAL_REFERENCES = 100
+SLACK = 0.01  # SDs within which two values tie, so that rounding does not decide a count
+
+
+def representatives(standard: Floats, most: int) -> Integers:
+    """The member nearest the centre of each of `most` Ward clusters."""
+    from scipy.cluster.hierarchy import cut_tree, linkage
+
+    if len(standard) <= most:
+        return np.arange(len(standard))
+    clusters = cut_tree(linkage(standard, "ward"), most)[:, 0]
+    chosen = []
+    for cluster in np.unique(clusters):
+        members = np.flatnonzero(clusters == cluster)
+        gaps = standard[members] - standard[members].mean(0)
+        chosen.append(members[np.vecdot(gaps, gaps).argmin()])
+    return np.sort(chosen)
+
+
+def band_gate(references: References, coverage: float) -> Limited:
+    """Every spectrum is scored against the exported references, less those of its own group."""
+    normalised, seen = references.normalised()
+    chosen = np.zeros(len(seen), bool)
+    standard = standardise(seen, READING, references.variance(seen))[1]
+    chosen[representatives(standard, BAND_REFERENCES)] = True
+
+    def distance(known: Mask, source: View) -> Part:
+        scaled, rows = standardise(seen[known], source, references.variance(seen[known]))
+        left = chosen[known]
+        # A band takes two curves, and one large group may have supplied nearly all of them.
+        kept = rows[left] if left.sum() >= 2 else rows[representatives(rows, BAND_REFERENCES)]
+        return {"kind": "band", "view": scaled, "references": compact(kept)}
+
+    scores = references.held_out(lambda out: run_distances([distance(~out, READING)], seen[out]))
+    limit = log_normal_limit(scores[:, 0], coverage)
+    exported = distance(np.ones(len(seen), bool), normalised)
+    part = {"distances": [exported], "limit": limit, "tolerance": 0.01 * limit}
+    return Limited(part, scores[:, 0])
+
+
+def infimal_gate(references: References, coverage: float) -> Limited:
+    normalised, seen = references.normalised()
+
+    def distance(known: Floats, source: View) -> Part:
+        scaled, rows = standardise(known, source, references.variance(known))
+        kept = compact(rows[evenly_spaced(len(rows), INFIMAL_REFERENCES)])
+        return {"kind": "infimal", "view": scaled, "references": kept, "slack": SLACK}
+
+    scores = references.held_out(
+        lambda out: run_distances([distance(seen[~out], READING)], seen[out])
+    )[:, 0]
+    # The score moves in steps of one channel, and the limit lies between two of them. The area
+    # cannot pass 1, so a curve that is outside everywhere must fail whatever the coverage.
+    points = seen.shape[1]
+    step = 1 / (points + 1)
+    limit = step * float(np.clip(round(beta_limit(scores, coverage) / step), 1, points))
+    part = {"distances": [distance(seen, normalised)], "limit": limit, "tolerance": 4 * step}
+    return Limited(part, scores)

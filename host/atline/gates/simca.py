@@ -1,0 +1,63 @@
+"""Data-driven SIMCA, with its constants and its limit taken from held-out distances."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from atline.gates.base import RESOLUTION, Limited, References, own_variance, standardise
+from atline.gates.limit import log_normal_limit
+from atline.linalg import principal_axes
+from atline.parts import READING, Floats, Mask, View, run_distances
+from atline_shared.hints import Part
+
+COMPONENTS = 3
+
+
+@dataclass(frozen=True)
+class Subspace:
+    view: View
+    axes: Floats
+    variances: Floats
+
+    @classmethod
+    def fit(cls, seen: Floats, source: View, autoscale: bool, components: int) -> "Subspace":
+        centred, rows = standardise(seen, source, own_variance(seen) if autoscale else None)
+        # A dimension is left over, so that there is a residual to judge.
+        most = max(min(components, len(rows) - 2, rows.shape[1] - 1), 1)
+        axes, squares = principal_axes(rows, most)
+        if not len(axes):
+            axes, squares = np.eye(1, rows.shape[1]), np.zeros(1)
+        return cls(centred, axes, np.maximum(squares / (len(rows) - 1), RESOLUTION**2))
+
+    def distance(self, score_weight: float, ridge: float) -> Part:
+        """`score_weight` × h + q / `ridge`."""
+        gain = np.sqrt(score_weight / self.variances)
+        return {"kind": "simca", "view": self.view, "axes": self.axes, "gain": gain, "ridge": ridge}
+
+    def distances(self, readings: Floats) -> Floats:
+        """Two columns: the score distance h, and the squared residual q."""
+        return run_distances([self.distance(1, np.inf), self.distance(0, 1)], readings)
+
+
+def weights(distances: Floats) -> Floats:
+    """N/u₀ for each column, taken as χ² with N degrees of freedom and scaled to its mean u₀."""
+    means = np.maximum(distances.mean(0), RESOLUTION**2)
+    degrees = np.round(2 * means**2 / (distances.var(0, ddof=1) + 1e-300))
+    weighted: Floats = np.clip(degrees, 1, 250) / means
+    return weighted
+
+
+def simca_gate(references: References, coverage: float, components: int = COMPONENTS) -> Limited:
+    normalised, seen = references.normalised()
+
+    def against_the_rest(out: Mask) -> Floats:
+        rest = Subspace.fit(seen[~out], READING, references.discrete, components)
+        return rest.distances(seen[out])
+
+    distances = references.held_out(against_the_rest)
+    weight = weights(distances)
+    scores = distances @ weight
+    limit = log_normal_limit(scores, coverage)
+    whole = Subspace.fit(seen, normalised, references.discrete, components)
+    exported = whole.distance(weight[0], float(1 / weight[1]))
+    return Limited({"distances": [exported], "limit": limit, "tolerance": 0.01 * limit}, scores)

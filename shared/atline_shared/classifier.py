@@ -1,0 +1,133 @@
+"""A classifier: which of the known classes a spectrum belongs to, and how probably."""
+
+from atline_shared.heads import closeness
+from atline_shared.verdicts import FAIL, WARN, Observation
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+
+    from atline_shared.hints import Array, Checks, Number, Ops, Part
+    from atline_shared.views import Views
+
+    Rule = Callable[[Array], Array]
+
+PROBABILITY = "probability"  # its name among a result's values
+# Added to each class's share of a vote, as a few neighbours can never rule a class out.
+DOUBT = 0.02
+
+
+def _linear(part: "Part", ops: "Ops") -> "Rule":
+    return lambda scores: scores + part["intercepts"]
+
+
+def _neighbours(part: "Part", ops: "Ops") -> "Rule":
+    """A vote that fades to nothing at the next neighbour out, so that ties decide nothing."""
+
+    def neighbours(scores: "Array") -> "Array":
+        squares = ops.distances(scores, part["centres"])
+        reach = ops.ranked(squares, part["count"]) * 1.01 + part["floor"]
+        weights = ops.positive((squares - reach) * -1)
+        return ops.log((weights / ops.total(weights)) @ part["members"].T + DOUBT)
+
+    return neighbours
+
+
+def _kernel(part: "Part", ops: "Ops") -> "Rule":
+    def kernel(scores: "Array") -> "Array":
+        squares = ops.distances(scores, part["centres"])
+        weights = closeness(squares, part["bandwidth"], part["floor"], ops)
+        return ops.log(weights @ part["members"].T + DOUBT)
+
+    return kernel
+
+
+# Each turns a view into the evidence for every class, on a logarithmic scale.
+RULES = {"kernel": _kernel, "linear": _linear, "neighbours": _neighbours}
+
+
+def softmax(evidence: "Array", ops: "Ops") -> "Array":
+    odds = ops.exp(evidence - ops.largest(evidence))
+    return odds / ops.total(odds)
+
+
+def _likeliest(probabilities: "Sequence[Number]") -> "tuple[Number, Number]":
+    """The place of the largest, and its value. Arithmetic, not branches, so that batches work."""
+    best, top = 0, probabilities[0]
+    for place, probability in enumerate(probabilities):
+        better = (probability > top) * 1
+        best, top = best + better * (place - best), better * probability + (1 - better) * top
+    return best, top
+
+
+class Classifier:
+    """It measures the probability of every class."""
+
+    def __init__(self, part: "Part", views: "Views") -> None:
+        self.name: str = part["name"]
+        self.classes: list[str] = part["classes"]
+        self.accept: list[str] | None = part["accept"]
+        self.sure: float = part["sure"]
+        self.tolerances: list[float] = [0.01] * len(self.classes)
+        self._view, self._ops = views.add(part["view"]), views.ops
+        self._rule = RULES[part["rule"]["kind"]](part["rule"], views.ops)
+        self._sharpness = part["sharpness"]
+
+    def measure(self, seen: "list[Array]") -> "list[Number]":
+        evidence = self._rule(seen[self._view]) * self._sharpness
+        return self._ops.items(softmax(evidence, self._ops))
+
+    def observe(self, numbers: "Sequence[Number]") -> "Identity":
+        return Identity(self, numbers)
+
+    def observe_probability(self, numbers: "Sequence[Number]") -> "Probability":
+        return Probability(self, numbers)
+
+
+class Identity(Observation):
+    """The likeliest class. For a batch, `value` is a list."""
+
+    def __init__(self, classifier: Classifier, probabilities: "Sequence[Number]") -> None:
+        self.classifier, self.name, self.probabilities = classifier, classifier.name, probabilities
+        self.place = _likeliest(probabilities)[0]
+        if isinstance(self.place, int):
+            self.value = classifier.classes[self.place]
+        else:
+            self.value = [classifier.classes[place] for place in self.place]
+
+    def checks(self) -> "Checks":
+        classes, accept = self.classifier.classes, self.classifier.accept
+        if accept:
+            matches = sum([self.place == classes.index(name) for name in accept])
+            yield matches > 0, FAIL, self._not_accepted
+
+    def _not_accepted(self) -> str:
+        return f"{self.name} is {self.value}, not " + " or ".join(self.classifier.accept or ())
+
+
+class Probability(Observation):
+    """That of the likeliest class. It is judged as it is shown, in hundredths."""
+
+    name = PROBABILITY
+
+    def __init__(self, classifier: Classifier, probabilities: "Sequence[Number]") -> None:
+        self.classifier, self.probabilities = classifier, probabilities
+        self.value = _likeliest(probabilities)[1]
+
+    def _hundredths(self) -> "Number":
+        return (self.value * 100 + 0.5) // 1
+
+    def shown(self) -> str:
+        return f"{self._hundredths() / 100:.2f}"
+
+    def checks(self) -> "Checks":
+        yield self._hundredths() >= round(self.classifier.sure * 100), WARN, self._unsure
+
+    def _unsure(self) -> str:
+        classifier = self.classifier
+        order = sorted(range(len(classifier.classes)), key=lambda at: (-self.probabilities[at], at))
+        first, second = (classifier.classes[place] for place in order[:2])
+        return (
+            f"{classifier.name} {first} is unsure (probability {self.shown()}, under "
+            + f"{classifier.sure:.2f}); it may be {second}"
+        )
