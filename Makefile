@@ -3,7 +3,7 @@ BIN := .venv/bin
 # The tests run in parallel, and the benchmarks compare on one core.
 ONE_THREAD := OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1
 
-.PHONY: demo test lint soak bench
+.PHONY: demo test lint soak bench accuracy
 
 demo: .venv/has-atline
 	$(BIN)/atline demo
@@ -22,6 +22,9 @@ soak: .venv/has-test
 
 bench: .venv/has-test .venv/has-peers
 	$(ONE_THREAD) $(BIN)/python -m tests.benchmarks
+
+accuracy: .venv/has-test .venv/has-peers
+	$(ONE_THREAD) $(BIN)/python -m tests.accuracy
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -19,7 +19,14 @@ def fit(tmp_path, table, command, options):
 @pytest.mark.parametrize(
     ("table", "options"),
     [
+        (SPECTRA, "--method auto"),
+        (FILTERS, "--method auto"),
         (FILTERS, "--method mlr"),
+        (SPECTRA, "--method mlr --constraint zero-sum --search exhaustive --choose 3"),
+        (SPECTRA, "--method pcr --pretreat gap:4,snv"),
+        (SPECTRA, "--method fpcr --basis wavelet --basis-size 30"),
+        (SPECTRA, "--method cls --force"),
+        (SPECTRA, "--method kernel"),
         (SPECTRA, "--method mlr --pretreat range:920:938"),
         (FILTERS, "--method pls --pretreat snv"),
         (SPECTRA, "--method pls --pretreat d2:15,detrend,msc"),

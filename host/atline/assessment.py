@@ -103,6 +103,7 @@ class Assessment:
         widest = max(empirical, student) if groups < PROVISIONAL_BELOW else usual
         return float(max(widest, self._least_error))
 
+    @cached_property
     def sensitivities(self) -> Floats:
         """The change in the result for a unit change in each channel, at a typical spectrum.
 

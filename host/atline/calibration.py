@@ -10,6 +10,7 @@ import numpy as np
 from atline import groups as grouping
 from atline.assessment import PROVISIONAL_BELOW, Assessment, assess, outer_folds
 from atline.data import Reference, Table
+from atline.disturbance import disturbance_check
 from atline.export import ModelFile, export, header_for
 from atline.gates import fit_gate
 from atline.limits import Limits, decimals_for, limits_by_target
@@ -132,6 +133,7 @@ def _constituent(name: str, found: Assessment, spec: Limits | None, warn: Limits
         "heads": fit.heads,
         "spread": _relative(fit.spread, found.typical_spread),
         "spread_limit": SPREAD_LIMIT,
+        "disturbance": disturbance_check(found),
         "half_width": found.half_width,
         "tolerance": 0.01 * found.resolution,
         "chosen": fit.chosen,

@@ -29,8 +29,14 @@ class Constituent:
         self.spread_limit: float | None = part["spread_limit"]
         self._intercept = part["intercept"]
         self._heads = [build_head(head, views) for head in part["heads"]]
+        self.tolerances: list[float] = [part["tolerance"]]
         self._spread = build_head(part["spread"], views) if part["spread"] else None
-        self.tolerances: list[float] = [part["tolerance"]] + ([0.01] if self._spread else [])
+        self.disturbance: Part | None = part.get("disturbance")
+        if self._spread:
+            self.tolerances.append(0.01)
+        if self.disturbance:
+            self._disturbance = build_head(self.disturbance["head"], views)
+            self.tolerances.append(0.05 * self.disturbance["limit"])
 
     def _in_steps(self, limits: "list[float | None] | None") -> "tuple[float, float] | None":
         if limits is None:
@@ -54,7 +60,10 @@ class Constituent:
         value = self._intercept
         for head in self._heads:
             value = value + head(seen)
-        return [value, self._spread(seen)] if self._spread else [value]
+        numbers = [value, self._spread(seen)] if self._spread else [value]
+        if self.disturbance:
+            numbers.append(self._disturbance(seen) * self.disturbance["gain"])
+        return numbers
 
     def observe(self, numbers: "Sequence[Number]") -> "Estimate":
         return Estimate(self, *numbers)
@@ -64,9 +73,17 @@ class Estimate(Observation):
     """`value` and `half_width` may be adjusted before judging; `predicted` stays the model's own.
 
     `spread` is the predictive SD, as a multiple of that of a typical held-out sample.
+    `disturbance` is how far whatever is strange in the reading may have moved the value.
     """
 
-    def __init__(self, constituent: Constituent, value: "Number", spread: "Number" = 1.0) -> None:
+    def __init__(
+        self,
+        constituent: Constituent,
+        value: "Number",
+        spread: "Number" = 1.0,
+        disturbance: "Number" = 0.0,
+    ) -> None:
+        self.disturbance = disturbance
         self.constituent, self.name, self.spread = constituent, constituent.name, spread
         self.value = self.predicted = value
         self.half_width = constituent.half_width
@@ -85,6 +102,8 @@ class Estimate(Observation):
             yield inside, OUTLIER, self._beyond_range
         if constituent.spread_limit:
             yield self.spread <= constituent.spread_limit, OUTLIER, self._too_unsure
+        if constituent.disturbance:
+            yield self.disturbance <= constituent.disturbance["limit"], OUTLIER, self._disturbed
         if constituent.spec_steps:
             low, high = constituent.spec_steps
             steps = constituent.steps(self.value)
@@ -105,6 +124,10 @@ class Estimate(Observation):
 
     def _too_unsure(self) -> str:
         return f"{self.name} is {self.spread:.1f} times as uncertain as usual"
+
+    def _disturbed(self) -> str:
+        effect = self.constituent.text(self.disturbance)
+        return f"noise or an odd channel in the reading may have moved {self.name} by {effect}"
 
     def _nearest(self, limits: "list[float | None] | None") -> float:
         ends = [end for end in limits or () if end is not None]

@@ -119,7 +119,7 @@ def validate_counts(model: CountModel, log: CountLog, min_correct: float | None)
             share = max(1 - len(found) / count, 0)
             criteria.append(Criterion(f"share passing the {test} test", share, min_correct, False))
         elif count:
-            # As many as the stated rate exceeds less than 6 times in 100; none, for a single series.
+            # As many as chance explains, at the model's own rate: none, for a single series.
             allowed = int(
                 np.argmax(bdtrc(np.arange(count + 1), count, level) < max(level, 0.01) * 1.2)
             )

@@ -26,14 +26,21 @@ def summarise_counts(model: CountModel) -> dict[str, Any]:
     }
 
 
+def left_out_notes(left_out: list[dict[str, str]]) -> list[Note]:
+    names: dict[str, list[str]] = {}
+    for row in left_out:
+        names.setdefault(row["reason"], []).append(row["sample"])
+    return [Note(f"Left out ({reason}): {listing(found)}.") for reason, found in names.items()]
+
+
 def describe_counts(model: CountModel) -> list[Block]:
     s = summarise_counts(model)
     alarms, rise = s["false_alarms"], s["smallest_rise"]
     facts = {
         "Product": f"{model.product} (counts, {s['method']})",
         "Made from": f"{s['series']} series of {s['length']} counts of {s['interval_s']:g} s",
-        "Source": f"about {s['counts_per_s']:.3g} counts/s, {s['dispersion']:.2f} times as noisy as "
-        f"Poisson, with {s['components']} slow component(s)",
+        "Source": f"about {s['counts_per_s']:.3g} counts/s, {s['dispersion']:.2f} times as noisy "
+        f"as Poisson, with {s['components']} slow component(s)",
         "False alarms": f"{alarms['shift']:.2g} an 8-hour shift, {alarms['day']:.2g} a day "
         f"({100 * alarms['series']:.2g}% of series); set them with --false-alarms",
         "Detects": f"a rise of {rise:.1%} halfway through a series, 19 times in 20"
@@ -41,9 +48,4 @@ def describe_counts(model: CountModel) -> list[Block]:
         else "no rise reliably: use the device's plain rate alarm",
         "SHA-256": model.digest[:16],
     }
-    reasons = dict.fromkeys(row["reason"] for row in s["left_out"])
-    left_out = [
-        f"Left out ({reason}): {listing(r['sample'] for r in s['left_out'] if r['reason'] == reason)}."
-        for reason in reasons
-    ]
-    return [Facts(facts), *map(Note, left_out + s["notes"])]
+    return [Facts(facts), *left_out_notes(s["left_out"]), *map(Note, s["notes"])]

@@ -37,7 +37,7 @@ class CountLog:
 
     @cached_property
     def series(self) -> dict[str, NDArray[np.intp]]:
-        """The rows of each named series, in order of time if the names do not number the runs."""
+        """The rows of each named series, oldest first."""
         rows: dict[str, list[int]] = {}
         for row, name in enumerate(self.names):
             rows.setdefault(name, []).append(row)

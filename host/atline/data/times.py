@@ -17,6 +17,13 @@ _CLOCK = re.compile(r"(.*?)T?(\d?\d):(\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*([ap]m)?(.
 _SPREADSHEET_DAYS = (20_000, 80_000)  # 1954 to 2119
 
 
+def _no_time(table: Table, row: int, cell: str) -> AtlineError:
+    return AtlineError(
+        f"{table.source}, row {table.lines[row]}, column 'time': {cell[:40]!r} is no time. "
+        "Write seconds, or a date and time such as 2026-03-01 14:05:09."
+    )
+
+
 def _iso(cell: str) -> float:
     moment = datetime.fromisoformat(cell)
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
@@ -27,7 +34,7 @@ def _midnight(date: str, zone: str, day_first: bool) -> float:
     from dateutil.parser import parse
 
     day_first &= not date[:4].isdigit()
-    start = parse(f"{date} 00:00 {zone}", datetime(2000, 1, 1), dayfirst=day_first, tzinfos={})
+    start = parse(f"{date} 00:00 {zone}", default=datetime(2000, 1, 1), dayfirst=day_first)
     return start.replace(tzinfo=start.tzinfo or UTC).timestamp()
 
 
@@ -49,10 +56,7 @@ def _moments(table: Table, cells: list[str], day_first: bool) -> NDArray[np.floa
             iso = cell[4:5] == "-" and cell[-1] not in "mM"
             moments[row] = _iso(cell) if iso else _spelt(cell, day_first)
         except (ValueError, OverflowError):
-            raise AtlineError(
-                f"{table.source}, row {table.lines[row]}, column 'time': {cell[:40]!r} is no time. "
-                "Write seconds, or a date and time such as 2026-03-01 14:05:09."
-            ) from None
+            raise _no_time(table, row, cell) from None
     return moments
 
 
@@ -69,12 +73,9 @@ def seconds_of(table: Table) -> NDArray[np.float64]:
     unit = names.folded(numbers.unit)
     if numbers.skipped or unit not in _UNITS_S:
         row, cell = numbers.skipped[0] if numbers.skipped else (0, f"{cells[0]} {numbers.unit}")
-        raise AtlineError(
-            f"{table.source}, row {table.lines[row]}, column 'time': {cell[:40]!r} is no time. "
-            "Write seconds, or a date and time such as 2026-03-01 14:05:09."
-        )
+        raise _no_time(table, row, cell)
     times = numbers.values
     low, high = _SPREADSHEET_DAYS
     if not unit and low < times[0] < high and 0 < np.ptp(times) < 0.01 * len(times):
-        return np.round((times - times[0]) * DAY_S, 2)
+        return ((times - times[:1]) * DAY_S).round(2)
     return times * _UNITS_S[unit]

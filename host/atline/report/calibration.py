@@ -54,7 +54,7 @@ def _spectra(table: Table, name: str, found: Assessment) -> Plot:
 
 def _coefficients(table: Table, name: str, found: Assessment) -> Plot:
     def draw(axes: Any) -> None:
-        x, slopes = along_axis(axes, table.channels, table.unit), found.sensitivities()
+        x, slopes = along_axis(axes, table.channels, table.unit), found.sensitivities
         axes.axhline(0, color=GREY, linewidth=0.8)
         if table.discrete or "channels" in found.fit.chosen:
             used = np.abs(slopes) > 1e-6 * np.abs(slopes).max()

@@ -23,7 +23,7 @@ STYLE = {
     "axes.formatter.useoffset": False,
     "grid.color": "#eeeeee",
     "font.size": 9,
-    "legend.frameon": False,
+    "legend.edgecolor": "#999999",
     "text.parse_math": False,  # A dollar sign in a sample's name is only that.
 }
 

@@ -85,7 +85,7 @@ def _findings(f: dict[str, Any]) -> Iterator[str]:
         )
     if f["outliers"]:
         rest = f" Without them RMSEP is {f['rmsep_accepted']:.3g}." if f["rmsep_accepted"] else ""
-        yield f"{f['outliers']} results are outliers, and count in these figures.{rest}"
+        yield f"these figures include {f['outliers']} outlier(s).{rest}"
     if abs(f["bias"]) > f["bias_limit"]:
         side = "low" if f["bias"] > 0 else "high"
         yield f"the results are significantly {side} (chance explains ± {f['bias_limit']:.3g})."
