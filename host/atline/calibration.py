@@ -1,7 +1,7 @@
 """From a table of spectra and laboratory values to a model file."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from itertools import compress
 from typing import Any
 
@@ -214,7 +214,7 @@ def calibrate(
         all_rows = _with_mixtures(all_rows, references, training.table, pure)
 
     about = training.about(*(reference.values for reference in references.values()))
-    about |= {"method": recipe.method, "densities": densities}
+    about |= {"method": recipe.method, "recipe": asdict(recipe), "densities": densities}
     header = header_for(training.table, "calibration", product, about)
     header["gate"] = fit_gate(training, gate, GATE_COVERAGE, OUTLIER).part
     fits = sum(outer_folds(rows) + 1 for rows in all_rows.values())

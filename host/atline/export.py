@@ -4,7 +4,6 @@ import hashlib
 import json
 import struct
 import zlib
-from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import PurePath
@@ -58,13 +57,6 @@ def encode(header: Part) -> bytes:
     return body + hashlib.sha256(body).digest()
 
 
-def channel_tolerance(channels: Sequence[Any]) -> float:
-    """Enough for a header that was rounded, and far too little for a neighbouring channel."""
-    if isinstance(channels[0], str):
-        return 0.0
-    return float(min(0.05 * np.diff(channels).min(initial=np.inf), 0.5))
-
-
 def fingerprints(readings: Floats) -> Integers:
     """A short hash of each spectrum, by which a validation knows the calibration's own."""
     rounded = readings.astype("<f4")  # A table that was saved again may differ in far digits.
@@ -78,7 +70,7 @@ def header_for(table: Table, kind: str, product: str | None, about: Part) -> Par
         "product": product or PurePath(table.source).stem,
         "channels": list(table.channels),
         "unit": table.unit,
-        "tolerance": channel_tolerance(table.channels),
+        "tolerance": table.channel_tolerance,
         "discrete": table.discrete,
         "settings": settings_of(table),
         "about": about,

@@ -6,10 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from atline.data import Reference, Table
-from atline.export import channel_tolerance
 from atline.parts import Floats
-from atline_shared import AtlineError, ChannelError
-from atline_shared.channels import match_channels
+from atline_shared import AtlineError
 
 
 def laboratory_values(table: Table, name: str) -> Reference:
@@ -17,7 +15,7 @@ def laboratory_values(table: Table, name: str) -> Reference:
     if table.has("verdict") and table.has(f"{name}_interval") and table.has(name):
         raise AtlineError(
             f"{table.source}: column {name!r} holds the analyser's results, not the laboratory's; "
-            "put the laboratory's values there, and delete the verdict column"
+            "add those with atline join"
         )
     return table.reference(name)
 
@@ -63,11 +61,6 @@ def standards(
     that holds no target is an interferent, and becomes a further component.
     """
     pure.require_complete()
-    try:
-        tolerance = channel_tolerance(like.channels)
-        columns = match_channels(like.channels, like.unit, tolerance, pure.channels, pure.unit)
-    except ChannelError as error:
-        raise ChannelError(f"{pure.source}: {error}") from None
     names = np.array([name.casefold() for name in pure.samples])
     amounts = np.zeros((len(pure), len(references)))
     for place, (name, reference) in enumerate(references.items()):
@@ -81,4 +74,4 @@ def standards(
             )
     foreign = np.count_nonzero(amounts, axis=1) == 0
     interferents = (names[:, None] == np.unique(names[foreign])) & foreign[:, None]
-    return pure.readings[:, columns], np.hstack([amounts, interferents])
+    return pure.on_channels_of(like), np.hstack([amounts, interferents])

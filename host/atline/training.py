@@ -28,6 +28,7 @@ class Selection:
     noise: float = 0.0
     exclude: Mapping[str, str] = field(default_factory=dict)  # sample name to reason
     screen: bool = True
+    notes: tuple[str, ...] = ()  # on where the spectra came from, for the model to keep
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ class Training:
 def data_digest(*arrays: Floats) -> str:
     digest = hashlib.sha256()
     for array in arrays:
-        digest.update(np.ascontiguousarray(array, "<f8"))
+        digest.update(np.ascontiguousarray(array, "<f8").data)
     return digest.hexdigest()
 
 
@@ -94,7 +95,9 @@ def gross_spectra(readings: Floats, named: bool = False) -> Mask:
     return gross
 
 
-def _unusable(table: Table, selection: Selection, classes: Sequence[str] | None) -> dict[int, str]:
+def unusable_rows(
+    table: Table, selection: Selection, classes: Sequence[str] | None = None
+) -> dict[int, str]:
     """The reason for each row that must be left out."""
     samples = table.samples
     if unknown := sorted(set(selection.exclude) - set(samples)):
@@ -168,7 +171,7 @@ def prepare(
     selection = selection or Selection()
     if not 0 <= selection.noise < np.inf:
         raise AtlineError(f"the noise is an SD, so 0 or more, not {selection.noise}")
-    reasons = _unusable(table, selection, classes)
+    reasons = unusable_rows(table, selection, classes)
     kept = table.take(np.setdiff1d(np.arange(len(table.readings)), list(reasons)))
     if not len(kept.readings):
         raise AtlineError(f"{table.source}: no row can be used ({next(iter(reasons.values()))})")
@@ -184,5 +187,5 @@ def prepare(
         grouped_by,
         selection.noise,
         left_out(table, reasons),
-        notes,
+        [*selection.notes, *notes],
     )

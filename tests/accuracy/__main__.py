@@ -1,4 +1,4 @@
-"""`python -m tests.accuracy [NAME...]` prints accuracy on the public data sets in ATLINE_DATASETS."""
+"""`python -m tests.accuracy [NAME...]` prints accuracy on the data sets in ATLINE_DATASETS."""
 
 import argparse
 import importlib

@@ -66,6 +66,19 @@ def read_table(
     )
 
 
+def read_columns(path: FilePath) -> Table:
+    """Read a table that has no channels, such as a laboratory's sheet of results."""
+    sheet = read_delimited(os.fspath(path))
+    line, headers, body = split_header(sheet)
+    place, everything = f"{sheet.source}, row {line}", list(range(len(headers)))
+    rows = list(_even_rows(sheet, body, len(headers), 0))
+    texts = [_pick(row, everything) for row in rows]
+    columns = _text_columns(texts, everything, headers, distinct(headers, place), place)
+    decimal = decimal_mark(chain.from_iterable(texts), sheet.decimal)
+    lines = [row.line for row in rows]
+    return Table(sheet.source, np.empty((len(rows), 0)), (), "", True, columns, lines, decimal)
+
+
 def _text_columns(
     texts: list[list[str]], others: list[int], headers: list[str], labels: list[str], place: str
 ) -> dict[str, list[str]]:

@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from atline.data import names
 from atline.data.numbers import DoubtfulNumber, decimal_mark, is_number, parse_number
-from atline_shared import AtlineError
+from atline_shared import AtlineError, ChannelError
+from atline_shared.channels import match_channels
 
 FEWEST_CURVE_CHANNELS = 30
 
@@ -159,6 +160,23 @@ class Table:
                 f"a number{f' (the first of {count})' if count > 1 else ''}. "
                 "Restore the value, or delete the row."
             )
+
+    @property
+    def channel_tolerance(self) -> float:
+        """Enough for a header that was rounded, and far too little for a neighbouring channel."""
+        if not self.channels or isinstance(self.channels[0], str):
+            return 0.0
+        return float(min(0.05 * np.diff(self.channels).min(initial=np.inf), 0.5))
+
+    def on_channels_of(self, other: "Table") -> NDArray[np.float64]:
+        """The readings at another table's channels, found by wavelength or name."""
+        try:
+            columns = match_channels(
+                other.channels, other.unit, other.channel_tolerance, self.channels, self.unit
+            )
+        except ChannelError as error:
+            raise ChannelError(f"{self.source}: {error}") from None
+        return self.readings.take(columns, 1)
 
     @property
     def channel_headers(self) -> list[str]:

@@ -30,7 +30,7 @@ def _lines(table: Table) -> list[str]:
     for header, cells in table.columns.items():
         renamed = header == table.sample_column and names.names_samples(header)
         if not renamed:
-            columns[header] = _with_points(cells, table.decimal)
+            columns[header] = with_points(cells, table.decimal)
     lines = [_joined([*columns, *table.channel_headers]) + "\n"]
     for *cells, reading in zip(*columns.values(), table.readings, strict=True):
         numbers = ",".join(map(repr, reading.tolist())).replace("nan", "")
@@ -38,7 +38,8 @@ def _lines(table: Table) -> list[str]:
     return lines
 
 
-def _with_points(cells: list[str], decimal: str) -> list[str]:
+def with_points(cells: list[str], decimal: str) -> list[str]:
+    """A column's cells, with any decimal commas as points."""
     if decimal_mark(cells, decimal) == ".":
         return cells
     return [c.replace(".", "").replace(",", ".") if "," in c and is_number(c) else c for c in cells]

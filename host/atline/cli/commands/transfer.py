@@ -1,0 +1,55 @@
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from atline.cli import options
+from atline.cli.commands.show import show_model
+from atline.cli.output import progress_bar
+
+
+@click.command("transfer")
+@options.model_argument
+@options.reads_data
+@click.option(
+    "--second",
+    required=True,
+    type=options.INPUT,
+    metavar="DATA",
+    help="The transfer samples on the second instrument.",
+)
+@click.option(
+    "--first",
+    type=options.INPUT,
+    metavar="DATA",
+    help="The same samples on the first.  [default: found in DATA]",
+)
+@options.model_output
+@options.json_option
+def command(
+    model_path: Path,
+    data: options.Data,
+    second: Path,
+    first: Path | None,
+    output: Path,
+    as_json: bool,
+) -> None:
+    """Carry a model to a second instrument.
+
+    DATA is the table that the model was made from. Transfer samples are matched by name, and
+    need no laboratory values.
+    """
+    from atline.service.refitting import refit
+    from atline.service.transfer import as_if_on_second
+    from atline_shared import load_model
+
+    model = load_model(model_path)
+    table = data.read(model)
+    pair = [
+        replace(data, path=path, where=()).read(model) if path else table
+        for path in (first, second)
+    ]
+    with progress_bar("Transferring") as progress:
+        file = refit(model, *as_if_on_second(model, table, *pair), progress)
+    file.save(output)
+    show_model(file.model, as_json, written=output)

@@ -1,0 +1,1 @@
+"""The routine around a calibration: choosing samples, lab values, monitoring and transfer."""
