@@ -7,27 +7,28 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Sequence
-from contextlib import closing
-from pathlib import Path
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
 
-from atline_device import display, journal
-from atline_device.core.cycle import Cycle
-from atline_device.core.driver import Identity, InstrumentError
-from atline_device.core.filterwheel import FilterWheel
+from atline_device import control, display, journal
+from atline_device.check import check
+from atline_device.core.events import ACKNOWLEDGE, DARK, MEASURE, REFUSED, WHITE
+from atline_device.core.references import HOW
 from atline_device.export import write_csv
-from atline_device.port import Port
-from atline_device.run import events, timestamp
-from atline_shared import AtlineError, ChannelError, Model, load_model
+from atline_device.options import OPTIONS, Options, add_flags
+from atline_device.run import Message, analyser
+from atline_shared import AtlineError
 
-DRIVERS = {"filterwheel": FilterWheel}
-MAX_INTERVAL_S = 7 * 24 * 3600
+STATUS_TIMEOUT_S = 5
+Action = Callable[[Options, argparse.Namespace], int | None]
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    options = _parser().parse_args(arguments)
+    given = _parser().parse_args(arguments)
     try:
-        options.command(options)
+        _configure_stdout()
+        status: int | None = given.action(Options(given), given)
         sys.stdout.flush()
     except AtlineError as error:
         print(f"Error: {display.printable(str(error))}", file=sys.stderr)
@@ -40,55 +41,112 @@ def main(arguments: Sequence[str] | None = None) -> int:
             return 141
         print(f"Error: cannot write the output ({error.strerror}).", file=sys.stderr)
         return 2
-    return 0
+    return status or 0
 
 
-def _run(options: argparse.Namespace) -> None:
-    model = load_model(options.model) if options.model else None
-    _configure_stdout()
+def _run(options: Options, _: argparse.Namespace) -> None:
+    settings = options.settings()
+    with analyser(options, settings) as running:
+        if running.server.problem and settings.trigger == "command":
+            raise AtlineError(f"{running.server.problem}. Use --trigger continuous.")
+        if running.server.problem:
+            _tell(f"{running.server.problem}, so this run takes no commands.")
+        # A signal only asks to stop, so it never falls between storing a result and showing it.
+        stop = threading.Event()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: stop.set())
+        measured = 0
+        while not stop.is_set():
+            for message in running.step():
+                if "result" in message:
+                    _show_result(message, options)
+                    measured += 1
+                    if measured == options.get("count"):
+                        stop.set()
+                elif "note" in message:
+                    _tell(display.sentence(message["note"]["message"]))
+                elif not options.get("json"):
+                    _tell(display.greeting(message["instrument"]))
+
+
+def _measure(options: Options, given: argparse.Namespace) -> None:
+    message = control.ask(options.need("data"), {"command": MEASURE, "sample": given.sample})
+    (_show_result if "result" in message else _show_note)(message, options)
+
+
+def _reference(options: Options, given: argparse.Namespace) -> None:
+    with _commands(options) as ask:
+        for kind in [given.kind] if given.kind else [DARK, WHITE]:
+            if not given.kind:
+                _tell(f"{HOW[kind]}, then press Enter.")
+                if not sys.stdin.readline():
+                    raise AtlineError("nobody pressed Enter. In a script, name dark or white.")
+            message = ask({"command": kind})
+            if not given.kind:
+                message["note"]["obstacle"] = None  # The next prompt says it.
+            _show_note(message, options)
+
+
+def _acknowledge(options: Options, _: argparse.Namespace) -> None:
+    with _commands(options) as ask:
+        _show_note(ask({"command": ACKNOWLEDGE}), options)
+
+
+@contextmanager
+def _commands(options: Options) -> Iterator[Callable[[dict[str, Any]], Message]]:
+    """A way to command the run in the data folder or, if there is none, the instrument itself."""
+    folder = options.need("data")
     try:
-        with (
-            closing(Port(options.port, options.baud)) as port,
-            journal.writing(options.data) as writer,
-        ):
-            _measure(options, model, port, writer)
-    except InstrumentError as error:
-        raise InstrumentError(f"{options.port}: {error}") from error
-    except ChannelError as error:
-        raise ChannelError(f"{options.port} does not suit {options.model}: {error}") from error
+        control.ask(folder, {"command": "status"}, STATUS_TIMEOUT_S)
+    except control.NotRunning as error:
+        if not (options.get("instrument") and options.get("port")):
+            raise AtlineError(f"{error} Or give --instrument and --port.") from None
+    else:
+        yield lambda request: control.ask(folder, request)
+        return
+    settings = options.settings()
+    settings.trigger = "command"
+    with analyser(options, settings, with_model=False) as running:
+        yield running.do
 
 
-def _measure(
-    options: argparse.Namespace, model: Model | None, port: Port, writer: journal.Writer
-) -> None:
-    # A signal only asks to stop, so that it never falls between storing a result and showing it.
-    stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stop.set())
-    cycle = Cycle(DRIVERS[options.instrument](), model, round(options.interval * 1000))
-    colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-    measured = 0
-    for event in events(cycle, port, stop.is_set):
-        time = timestamp()
-        if isinstance(event, Identity):
-            writer.begin(time, options.instrument, event, model)
-            if not options.json:
-                print(display.greeting(event, model), file=sys.stderr)
-            continue
-        seq = writer.append(time, event)
-        if options.json:
-            print(json.dumps(event.record(seq, time)), flush=True)
-        else:
-            print(display.result_line(seq, time, event, model, colour), flush=True)
-        measured += 1
-        if measured == options.count:
-            return
+def _status(options: Options, _: argparse.Namespace) -> None:
+    status = control.ask(options.need("data"), {"command": "status"}, STATUS_TIMEOUT_S)["status"]
+    print(json.dumps(status) if options.get("json") else "\n".join(display.status_lines(status)))
 
 
-def _export(options: argparse.Namespace) -> None:
+def _check(options: Options, _: argparse.Namespace) -> int:
+    report = check(options, _tell)
+    lines = [display.sentence(fact) for fact in report["facts"]]
+    lines += [f"FAIL  {display.printable(problem)}" for problem in report["problems"]] or ["PASS"]
+    print(json.dumps(report) if options.get("json") else "\n".join(lines))
+    return 0 if report["passed"] else 1
+
+
+def _export(options: Options, _: argparse.Namespace) -> None:
     _configure_stdout(encoding="utf-8", newline="")
-    with journal.reading(options.data) as reader:
+    with journal.reading(options.need("data")) as reader:
         write_csv(reader, sys.stdout)
+
+
+def _show_result(message: Message, options: Options) -> None:
+    if options.get("json"):
+        print(json.dumps(message["result"]), flush=True)
+    else:
+        colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+        print(display.result_line(message["result"], message["units"], colour), flush=True)
+
+
+def _show_note(message: Message, options: Options) -> None:
+    note = message["note"]
+    if note["kind"] == REFUSED:
+        raise AtlineError(note["message"] + ".")
+    words = " ".join(display.sentence(text) for text in (note["message"], note["obstacle"]) if text)
+    print(json.dumps(note) if options.get("json") else words, flush=True)
+
+
+def _tell(text: str) -> None:
+    print(display.printable(text), file=sys.stderr)
 
 
 def _configure_stdout(encoding: str | None = None, newline: str | None = None) -> None:
@@ -102,36 +160,21 @@ def _parser() -> argparse.ArgumentParser:
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    summary = "Measure, judge, store and print, until stopped."
-    run = commands.add_parser("run", help=summary, description=summary)
-    run.set_defaults(command=_run)
-    add = run.add_argument
-    add("--instrument", required=True, choices=DRIVERS, help="the kind of instrument")
-    add("--port", required=True, help="a serial port, or a URL such as socket://HOST:PORT")
-    add("--data", required=True, type=Path, metavar="DIR", help="the folder for the journal")
-    add("--model", metavar="M.atl", help="without one, readings are stored but not judged")
-    add("--count", type=_whole, metavar="N", help="stop after N results, faults included")
-    add("--interval", type=_seconds, default=0, metavar="SECONDS", help="start to start (0)")
-    add("--baud", type=_whole, default=115200, metavar="N", help="the line's speed (115200)")
-    add("--json", action="store_true", help="print each result as a line of JSON")
+    def add(
+        name: str, action: Action, summary: str, flags: Iterable[str] = ("data", "json")
+    ) -> argparse.ArgumentParser:
+        command = commands.add_parser(name, help=summary, description=summary)
+        command.set_defaults(action=action)
+        add_flags(command, flags)
+        return command
 
-    summary = "Print the journal as CSV."
-    export = commands.add_parser("export", help=summary, description=summary)
-    export.set_defaults(command=_export)
-    export.add_argument("--data", required=True, type=Path, metavar="DIR", help="the data folder")
+    add("check", _check, "Find and identify the instrument, and measure its noise.", OPTIONS)
+    add("run", _run, "Measure, judge, store and print, until stopped.", OPTIONS)
+    reference = add("reference", _reference, "Take the dark and white references.", OPTIONS)
+    reference.add_argument("kind", nargs="?", choices=[DARK, WHITE], help="default: both, guided")
+    measure = add("measure", _measure, "Have the running analyser measure a sample.")
+    measure.add_argument("sample", nargs="?", default="", metavar="SAMPLE", help="its name")
+    add("acknowledge", _acknowledge, "Acknowledge a counter's alarm.", OPTIONS)
+    add("status", _status, "Show what the running analyser is doing, or needs.")
+    add("export", _export, "Print the journal as CSV.", ["data"])
     return parser
-
-
-def _whole(text: str) -> int:
-    if not (text.isdecimal() and 1 <= int(text) < 2**31):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 to {2**31 - 1}")
-    return int(text)
-
-
-def _seconds(text: str) -> float:
-    try:
-        if 0 <= float(text) <= MAX_INTERVAL_S:
-            return float(text)
-    except ValueError:
-        pass
-    raise argparse.ArgumentTypeError(f"{text!r} is not from 0 to {MAX_INTERVAL_S} seconds")

@@ -1,11 +1,8 @@
-"""Results as lines for a person at a terminal."""
+"""Results, notes and status as lines for a person at a terminal."""
 
+import math
 from datetime import datetime
-
-from atline_device.core.cycle import Measurement
-from atline_device.core.driver import Identity
-from atline_shared import Model
-from atline_shared.constituent import Constituent
+from typing import Any
 
 _COLOURS = {"pass": 32, "warn": 33, "fail": 31, "outlier": 35, "fault": 31}
 
@@ -15,39 +12,55 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
-def greeting(identity: Identity, model: Model | None) -> str:
+def sentence(text: str) -> str:
+    return printable(text[:1].upper() + text[1:].rstrip(".") + ".")
+
+
+def greeting(instrument: dict[str, Any]) -> str:
     """What is about to be measured, and with what."""
-    instrument = f"{identity.name} {identity.serial}".strip() or "The instrument"
-    work = (
-        f"Measuring {model.product} with model {model.digest[:12]}."
-        if model
-        else "No model: readings are stored, not judged."
-    )
-    count = len(identity.channels)
-    return printable(f"{instrument}: {count} channel{'s' * (count != 1)}. {work}")
+    count = instrument["channels"]
+    kind = f"{count} channel{'s' * (count != 1)}" if count else "a counter"
+    work = "No model."
+    if instrument["model"]:
+        work = f"Measuring {instrument['product']} with model {instrument['model'][:12]}."
+    return printable(f"{instrument['name'] or 'The instrument'}: {kind}. {work}")
 
 
-def result_line(
-    seq: int, time: str, measurement: Measurement, model: Model | None, colour: bool
-) -> str:
+def result_line(record: dict[str, Any], units: dict[str, str], colour: bool = False) -> str:
     """Number, local time, sample, verdict, values with their intervals, and any reasons."""
-    result = measurement.result
-    verdict = f"{(result.verdict or 'stored').upper():<7}"
-    if colour and result.verdict:
-        verdict = f"\x1b[1;{_COLOURS[result.verdict]}m{verdict}\x1b[0m"
-    shown, intervals = result.shown, result.intervals
-    details = [
-        _value(constituent, shown[constituent.name], intervals.get(constituent.name))
-        for constituent in (model.constituents if model and shown else [])
-    ]
-    details.append("; ".join(result.reasons))
-    clock = datetime.fromisoformat(time).astimezone()
-    sample = printable(measurement.sample)
-    return (
-        f"{seq:>5}  {clock:%H:%M:%S}  {sample:<12}  {verdict}  {printable('   '.join(details))}"
-    ).rstrip()
+    verdict = f"{(record['verdict'] or 'stored').upper():<7}"
+    if colour and record["verdict"]:
+        verdict = f"\x1b[1;{_COLOURS[record['verdict']]}m{verdict}\x1b[0m"
+    details = [_value(record, name, units.get(name, "")) for name in record["shown"]]
+    details.append("; ".join(record["reasons"]))
+    clock = datetime.fromisoformat(record["time"]).astimezone()
+    start = f"{record['seq']:>5}  {clock:%H:%M:%S}  {printable(record['sample']):<12}"
+    return f"{start}  {verdict}  {printable('   '.join(details))}".rstrip()
 
 
-def _value(constituent: Constituent, shown: str, interval: float | None) -> str:
-    spread = "" if interval is None else f" ± {constituent.text(interval)}"
-    return f"{constituent.name} {shown:>5}{spread} {constituent.unit}".rstrip()
+def _value(record: dict[str, Any], name: str, unit: str) -> str:
+    shown = record["shown"][name]
+    decimals = len(shown.partition(".")[2])
+    text = f"{name} {shown:>5}"
+    if name in record["intervals"]:
+        text += f" ± {record['intervals'][name]:.{decimals}f}"
+    text = f"{text} {unit}".rstrip()
+    if name in record["spread"]:
+        text += f" (repack SD {record['spread'][name]:.{decimals}f})"
+    return text
+
+
+def status_lines(status: dict[str, Any]) -> list[str]:
+    lines = [greeting(status["instrument"])] if status["instrument"] else []
+    lines.append(sentence(": ".join(filter(None, [status["state"], status["obstacle"]]))))
+    for kind, left_s in (status.get("references_left_s") or {}).items():
+        left = f"holds for {math.ceil(left_s / 60)} more minutes" if left_s else "is needed"
+        lines.append(f"The {kind} reference {left}.")
+    if status.get("repacks", {}).get("taken"):
+        lines.append("Repack {taken} of {of} is taken.".format(**status["repacks"]))
+    if status.get("alarm"):
+        lines.append(sentence(f"alarm: {status['alarm']}. Run `atline-device acknowledge`"))
+    if status["last"]:
+        lines.append(f"The last result, {status['last_age_s']:.0f} s ago:")
+        lines.append(result_line(status["last"], {}))
+    return lines

@@ -2,6 +2,7 @@
 
 A *setup* is an instrument and a model as they were when measuring began. Results point to theirs,
 so the channels, settings and model behind a result are stored once and never change.
+*Notes* are what happened between results: references, repacks, alarms and monitor resets.
 """
 
 import json
@@ -13,8 +14,10 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from atline_device.core.cycle import Measurement
+from atline_device.clock import Moment
 from atline_device.core.driver import Identity
+from atline_device.core.events import Measurement, Note
+from atline_device.core.settings import Settings
 from atline_shared import AtlineError, Model
 
 FILE_NAME = "journal.sqlite"
@@ -26,7 +29,7 @@ BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS setups (
     id INTEGER PRIMARY KEY,
     time TEXT NOT NULL,
-    instrument TEXT NOT NULL,   -- JSON: driver, name, serial, channels, unit, settings
+    instrument TEXT NOT NULL,   -- JSON: name, serial, channels, unit, settings, and the options
     model TEXT,                 -- SHA-256 of the model
     product TEXT,
     constituents TEXT NOT NULL  -- JSON: name to unit
@@ -37,15 +40,26 @@ CREATE TABLE IF NOT EXISTS results (
     setup INTEGER NOT NULL REFERENCES setups,
     sample TEXT NOT NULL,
     verdict TEXT,
-    outcome TEXT NOT NULL,      -- JSON: values, shown, intervals, reasons
+    outcome TEXT NOT NULL,      -- JSON: values, shown, intervals, spread, reasons
     reading BLOB NOT NULL,      -- little-endian doubles, one a channel; empty for a fault
     raw TEXT NOT NULL           -- JSON: what the instrument sent
 );
+CREATE TABLE IF NOT EXISTS notes (
+    id INTEGER PRIMARY KEY,
+    after_seq INTEGER NOT NULL, -- the last result before it, or 0
+    kind TEXT NOT NULL,
+    message TEXT NOT NULL,
+    detail TEXT NOT NULL,       -- JSON
+    time TEXT NOT NULL,
+    synchronised INTEGER NOT NULL,
+    boot TEXT,
+    uptime_ms INTEGER NOT NULL
+);
+CREATE INDEX IF NOT EXISTS notes_by_kind ON notes (kind);
 PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
-_OUTCOME = ("values", "shown", "intervals", "reasons")
 _REMEDIES = {
     sqlite3.SQLITE_FULL: "Free some space on that disk.",
     sqlite3.SQLITE_IOERR: "Check that the disk is sound and has room.",
@@ -86,11 +100,17 @@ class Writer:
         self.connection = connection
         self._setup: int | None = None
 
-    def begin(self, time: str, driver: str, identity: Identity, model: Model | None) -> None:
+    def begin(
+        self,
+        time: str,
+        settings: Settings,
+        identity: Identity,
+        model: Model | None,
+        units: dict[str, str],
+    ) -> None:
         """Record the setup that the following results belong to."""
-        instrument = _to_json({"driver": driver, **vars(identity)})
+        instrument = _to_json({**vars(identity), "options": vars(settings)})
         digest, product = (model.digest, model.product) if model else (None, None)
-        units = {c.name: c.unit for c in model.constituents} if model else {}
         self._setup = self.connection.execute(
             "INSERT INTO setups VALUES (NULL, ?, ?, ?, ?, ?)",
             (time, instrument, digest, product, _to_json(units)),
@@ -106,13 +126,29 @@ class Writer:
                 self._setup,
                 measurement.sample,
                 result.verdict,
-                _to_json({name: getattr(result, name) for name in _OUTCOME}),
+                _to_json(measurement.outcome()),
                 struct.pack(f"<{len(reading)}d", *reading),
                 _to_json(measurement.raw),
             ),
         ).lastrowid
         assert seq is not None
         return seq
+
+    def note(self, moment: Moment, note: Note) -> None:
+        self.connection.execute(
+            "INSERT INTO notes VALUES "
+            "(NULL, (SELECT coalesce(max(seq), 0) FROM results), ?, ?, ?, ?, ?, ?, ?)",
+            (note.kind, note.message, _to_json(note.detail), *moment),
+        )
+
+    def latest_notes(self, kinds: list[str]) -> list[tuple[Note, Moment]]:
+        """The last note of each kind, oldest first."""
+        query = "SELECT * FROM notes WHERE kind = ? ORDER BY id DESC LIMIT 1"
+        rows = sorted(row for kind in kinds for row in self.connection.execute(query, (kind,)))
+        return [
+            (Note(kind, message, json.loads(detail)), Moment(*moment))
+            for _, _, kind, message, detail, *moment in rows
+        ]
 
 
 class Reader:
@@ -170,10 +206,7 @@ def reading(folder: Path) -> Iterator[Reader]:
     with _connect(path, "ro") as connection:
         connection.execute("BEGIN")
         _check_format(connection, path)
-        try:
-            yield Reader(connection)
-        except (json.JSONDecodeError, struct.error) as error:
-            raise JournalError(f"{path}: a record is damaged. Restore a copy.") from error
+        yield Reader(connection)
 
 
 @contextmanager
@@ -182,6 +215,8 @@ def _connect(path: Path, mode: str) -> Iterator[sqlite3.Connection]:
     try:
         with closing(sqlite3.connect(uri, uri=True, isolation_level=None)) as connection:
             yield connection
+    except (json.JSONDecodeError, struct.error) as error:
+        raise JournalError(f"{path}: a record is damaged. Restore a copy.") from error
     except sqlite3.Error as error:
         remedy = _REMEDIES.get(
             getattr(error, "sqlite_errorcode", 0) & 0xFF,

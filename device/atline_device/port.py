@@ -14,7 +14,7 @@ _CHUNK = 65536
 _POLL_S = 0.002
 _BUSY = "another program is using the port. Stop it, or choose another port."
 _REMEDIES: dict[int | None, str] = {
-    errno.ENOENT: "no such port. Check the cable; `python -m serial.tools.list_ports` lists ports.",
+    errno.ENOENT: "no such port. Check the cable; `atline-device check` looks for the instrument.",
     errno.EACCES: "no permission to open the port. Add this user to its group, usually dialout.",
     errno.EAGAIN: _BUSY,
     errno.EBUSY: _BUSY,
@@ -34,7 +34,7 @@ class PortLost(InstrumentError):
 
     def __init__(self) -> None:
         super().__init__(
-            "the connection was lost. Check the cable, and that no other program uses the port."
+            "the connection was lost: check the cable, and that no other program uses the port"
         )
 
 

@@ -1,16 +1,18 @@
 """The instrument's end of the cable: a pseudo-terminal, or a TCP socket on loopback.
 
-Both outlive any number of clients, and neither blocks on a client that does not read.
+Both outlive any number of clients, know whether one is `connected`, and never block on one.
 """
 
 import os
 import select
 import socket
+import time
 from pathlib import Path
 
 from atline_shared import AtlineError
 
 _CHUNK = 65536
+_VACANT_S = 0.005
 _BACKLOG_BYTES = 4 * 2**20  # Beyond this, bytes that nobody reads are lost, as on a real wire.
 
 
@@ -18,11 +20,12 @@ class PseudoTerminal:
     def __init__(self, link: Path | None) -> None:
         import tty  # POSIX only
 
-        # Holding the client's end open too keeps the terminal alive between clients.
-        self._near, self._far = os.openpty()
-        tty.setraw(self._far)
+        self._near, far = os.openpty()
+        tty.setraw(far)
         os.set_blocking(self._near, False)
-        self._device = Path(os.ttyname(self._far))
+        self._device = Path(os.ttyname(far))
+        os.close(far)  # Reading our end now fails whenever no client has the other open.
+        self.connected = False
         self._link = link
         self._backlog = b""
         self.name = str(link or self._device)
@@ -33,19 +36,27 @@ class PseudoTerminal:
         """Send what the line will take, and return what arrives within `wait_s`."""
         self._backlog = (self._backlog + to_send)[-_BACKLOG_BYTES:]
         near = [self._near]
-        readable, writable, _ = select.select(near, near if self._backlog else [], [], wait_s)
+        writing = near if self._backlog else []
+        readable, writable, _ = select.select(near, writing, [], wait_s if self.connected else 0)
+        received = b""
         try:
+            if readable:
+                received = os.read(self._near, _CHUNK)
             if writable:
                 self._backlog = self._backlog[os.write(self._near, self._backlog) :]
-            return os.read(self._near, _CHUNK) if readable else b""
         except BlockingIOError:  # The client flushed the line since select() looked.
+            pass
+        except OSError:
+            self.connected, self._backlog = False, b""
+            time.sleep(_VACANT_S)
             return b""
+        self.connected = True
+        return received
 
     def close(self) -> None:
         if self._link and self._link.is_symlink() and self._link.readlink() == self._device:
             self._link.unlink()
         os.close(self._near)
-        os.close(self._far)
 
     def _make_link(self, link: Path) -> None:
         try:
@@ -73,7 +84,12 @@ class Loopback:
             ) from error
         self._client: socket.socket | None = None
         self._backlog = b""
-        self.name = f"socket://127.0.0.1:{self._listener.getsockname()[1]}"
+        self.number: int = self._listener.getsockname()[1]
+        self.name = f"socket://127.0.0.1:{self.number}"
+
+    @property
+    def connected(self) -> bool:
+        return self._client is not None
 
     def exchange(self, to_send: bytes, wait_s: float) -> bytes:
         """Send what the line will take, and return what arrives within `wait_s`."""

@@ -16,6 +16,7 @@ class Sample:
     name: str
     reading: NDArray[np.float64]
     """Infinite or NaN in a channel where no light arrives."""
+    standard: bool = False
 
 
 class Replay:
@@ -41,13 +42,12 @@ class Replay:
         return cls(channels, table.unit, table.samples, table.readings)
 
     @classmethod
-    def made_up(cls) -> "Replay":
-        """Invented absorbances at six common filters, for trying a device with no data to hand."""
-        filters = [1680.0, 1940.0, 2100.0, 2180.0, 2230.0, 2310.0]
-        dry = np.array([0.25, 0.41, 0.46, 0.44, 0.39, 0.48])
-        water = np.array([0.01, 0.12, 0.03, 0.02, 0.02, 0.03])
+    def made_up(cls, filters: Sequence[float] = (1680, 1940, 2100, 2180, 2230, 2310)) -> "Replay":
+        """Invented absorbances, for trying a device with no data to hand."""
+        dry = np.resize([0.25, 0.41, 0.46, 0.44, 0.39, 0.48], len(filters))
+        water = np.resize([0.01, 0.12, 0.03, 0.02, 0.02, 0.03, 0.05], len(filters))
         readings = np.array([dry, dry + water, dry + 2 * water])
-        return cls(filters, "nm", ["dry", "moist", "wet"], readings)
+        return cls(list(map(float, filters)), "nm", ["dry", "moist", "wet"], readings)
 
     def take(self) -> Sample:
         """The sample for one measurement."""
@@ -59,7 +59,9 @@ class Replay:
         if not name:
             self._playing = self._rows
         elif name in standards:
-            self._playing = cycle([Sample(name, np.full(len(self.channels), standards[name]))])
+            self._playing = cycle(
+                [Sample(name, np.full(len(self.channels), standards[name]), True)]
+            )
         elif repeats := [sample for sample in self._samples if sample.name == name]:
             self._playing = cycle(repeats)
         else:

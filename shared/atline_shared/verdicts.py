@@ -27,7 +27,12 @@ class Observation:
 
 
 class Evaluation:
-    """What a model made of a reading, or why there was no valid reading."""
+    """What a model made of a reading, or why there was no valid reading.
+
+    Values that nothing holds to a rule are not `ruled`, and get no verdict.
+    """
+
+    ruled = True
 
     def __init__(
         self, observations: "Sequence[Observation]" = (), fault: "str | None" = None
@@ -69,11 +74,12 @@ def judge(evaluation: Evaluation, findings: "Sequence[tuple[str, str]]" = ()) ->
             if not holds:
                 broken.append((verdict, explain()))
     broken += findings
+    ruled = observations and evaluation.ruled
     if not broken:
-        return Result(PASS if observations else None, [], observations)
+        return Result(PASS if ruled else None, [], observations)
 
     worst = VERDICTS[max(VERDICTS.index(verdict) for verdict, _ in broken)]
     reasons = [why for level in reversed(VERDICTS) for verdict, why in broken if verdict == level]
     if worst == FAULT:
         return Result(FAULT, [why for verdict, why in broken if verdict == FAULT], ())
-    return Result(worst if observations else None, reasons, observations)
+    return Result(worst if ruled else None, reasons, observations)

@@ -1,4 +1,4 @@
-"""A simulated head and a measuring cycle, joined on a virtual clock or by a real port."""
+"""A simulated instrument and a measuring cycle, joined on a virtual clock or by a real port."""
 
 import json
 import subprocess
@@ -7,7 +7,9 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from atline_device.core.cycle import Measurement
+from atline_device.core.cycle import Cycle
+from atline_device.core.events import Command, Measurement
+from atline_device.core.settings import Settings
 from atline_sim.faults import Faults
 from atline_sim.filterwheel import FilterWheel
 from atline_sim.replay import Replay
@@ -29,26 +31,76 @@ def replay(rows=ROWS, channels=None):
 
 
 def head(rows=ROWS, faults=(), channels=None, **options):
-    plan = Faults(FilterWheel.FAULTS, options.get("seed", 0))
-    for order in faults:
-        plan.add(order)
-    return FilterWheel(replay(rows, channels), plan, **options)
+    return FilterWheel(replay(rows, channels), plan(FilterWheel, faults), **options)
 
 
-def measure(cycle, instrument, count, bytes_per_tick=10**9, tick_ms=10):
-    """Step both ends until there are `count` measurements, each stamped with `at_ms`."""
-    found, wire, to_send, now_ms = [], b"", b"", 0
-    while len(found) < count:
-        assert now_ms < (count + 1) * 60_000, "the cycle hangs"
-        wire += instrument.step(to_send, now_ms)
-        to_send, events = cycle.step(wire[:bytes_per_tick], now_ms)
-        wire = wire[bytes_per_tick:]
+def cycle_for(instrument="filterwheel", model=None, **settings):
+    return Cycle(Settings(instrument=instrument, **settings), model)
+
+
+class Bench:
+    """Both ends on a virtual clock. Every event is kept, stamped with `at_ms`."""
+
+    def __init__(self, cycle, instrument, bytes_per_tick=10**9, tick_ms=10):
+        self.cycle, self.instrument = cycle, instrument
+        self.bytes_per_tick, self.tick_ms = bytes_per_tick, tick_ms
+        self.now_ms, self.events = 0, []
+        self._wire = self._to_send = b""
+        self._plugged = True
+        instrument.connect(0)
+
+    def tick(self):
+        plugged = self.instrument.plugged_in(self.now_ms)
+        if plugged != self._plugged:
+            self._plugged, self._wire, self._to_send = plugged, b"", b""
+            if plugged:
+                self.instrument.connect(self.now_ms)
+                self.cycle.reconnect()
+            else:
+                self.cycle.disconnect("the connection was lost", self.now_ms)
+        self._wire += self.instrument.step(self._to_send, self.now_ms)
+        received, self._wire = self._wire[: self.bytes_per_tick], self._wire[self.bytes_per_tick :]
+        self._to_send, events = self.cycle.step(received, self.now_ms)
         for event in events:
-            if isinstance(event, Measurement):
-                event.at_ms = now_ms
-                found.append(event)
-        now_ms += tick_ms
-    return found
+            event.at_ms = self.now_ms
+        self.events += events
+        self.now_ms += 0 if events else self.tick_ms
+        return events
+
+    def until(self, wanted):
+        deadline_ms = self.now_ms + 120_000
+        while not (found := [event for event in self.tick() if wanted(event)]):
+            assert self.now_ms < deadline_ms, "the cycle hangs"
+        return found[-1]
+
+    def measure(self, count):
+        return [self.until(lambda event: isinstance(event, Measurement)) for _ in range(count)]
+
+    def do(self, kind, sample=""):
+        if self.cycle.identity is None:
+            self.until(lambda event: True)
+        command = Command(kind, sample)
+        self.cycle.submit(command)
+        return self.until(lambda event: getattr(event, "command", None) is command)
+
+    def reference(self, subject):
+        for kind in ("dark", "white"):
+            subject.present(kind)
+            note = self.do(kind)
+            assert note.kind == kind, note.message
+        subject.present("")
+        return self
+
+
+def measure(cycle, instrument, count, **options):
+    return Bench(cycle, instrument, **options).measure(count)
+
+
+def plan(kind, orders=(), seed=0):
+    faults = Faults(kind.FAULTS, seed)
+    for order in orders:
+        faults.add(order)
+    return faults
 
 
 @contextmanager
@@ -67,20 +119,21 @@ def started(command, *arguments, stdin=subprocess.DEVNULL):
 
 
 @contextmanager
-def simulator(*arguments, **options):
+def simulator(*arguments, instrument="filterwheel", **options):
     """A running `atline-sim`, with the port that it printed as `.port`."""
-    with started("atline-sim", "filterwheel", "--speed", 0, *arguments, **options) as process:
+    with started("atline-sim", instrument, "--speed", 0, *arguments, **options) as process:
         process.port = process.stdout.readline().strip()
         assert process.port, process.stderr.read()
         yield process
 
 
-def run_arguments(port, data, *more):
-    return ["run", "--instrument", "filterwheel", "--port", port, "--data", data, *more]
+def run_arguments(port, data, *more, instrument="filterwheel"):
+    return ["run", "--instrument", instrument, "--port", port, "--data", data, *more]
 
 
-def results(port, data, count, *more):
-    done = run("atline-device", *run_arguments(port, data, "--json", "--count", count, *more))
+def results(port, data, count, *more, **kind):
+    arguments = run_arguments(port, data, "--json", "--count", count, *more, **kind)
+    done = run("atline-device", *arguments)
     assert done.returncode == 0, done.stderr
     return [json.loads(line) for line in done.stdout.splitlines()]
 

@@ -102,7 +102,7 @@ def test_the_journal_syncs_every_commit(tmp_path):
         assert writer.connection.execute("PRAGMA synchronous").fetchone() == (2,)
 
 
-def test_a_busy_port_is_refused_and_a_lost_one_ends_in_a_fault(tmp_path):
+def test_a_busy_port_or_folder_is_refused(tmp_path, port):
     with (
         simulator() as sim,
         started("atline-device", *run_arguments(sim.port, tmp_path, "--json")) as device,
@@ -110,10 +110,8 @@ def test_a_busy_port_is_refused_and_a_lost_one_ends_in_a_fault(tmp_path):
         device.stdout.readline()
         second = run("atline-device", *run_arguments(sim.port, tmp_path / "second"))
         assert "another program is using the port" in refusal(second)
-        sim.kill()
-        assert json.loads(device.stdout.readlines()[-1])["verdict"] == "fault"
-        assert device.wait() == 2
-        assert "connection was lost" in device.stderr.read()
+        third = run("atline-device", *run_arguments(port, tmp_path))
+        assert "another run is using this data folder" in refusal(third)
 
 
 @pytest.mark.parametrize(

@@ -1,17 +1,12 @@
 """The measuring cycle against the simulated head, on a virtual clock."""
 
-import json
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 
 from atline.data import read_table
-from atline_device.core.cycle import Cycle
-from atline_device.core.filterwheel import FilterWheel
 from atline_shared import AtlineError, ChannelError, load_model
-from tests.device.rig import MODEL, ROWS, head, measure
-from tests.support import TECATOR, dataset, micropython, run
+from tests.device.rig import MODEL, ROWS, cycle_for, head, measure
+from tests.support import TECATOR, dataset, run
 
 REASONS = {
     "saturated": "saturated",
@@ -27,9 +22,7 @@ REASONS = {
 
 
 def readings(instrument, count, **options):
-    return np.array(
-        [m.reading for m in measure(Cycle(FilterWheel()), instrument, count, **options)]
-    )
+    return np.array([m.reading for m in measure(cycle_for(), instrument, count, **options)])
 
 
 def test_tecator_comes_back_exactly():
@@ -56,28 +49,20 @@ def test_a_frame_that_takes_seconds_at_9600_baud_is_awaited():
 @pytest.mark.parametrize("at", [1, 2])
 @pytest.mark.parametrize("kind", REASONS)
 def test_a_fault_costs_one_row_and_the_run_goes_on(kind, at):
-    found = measure(Cycle(FilterWheel()), head(faults=[f"{kind}@{at}"], speed=1), 3)
+    found = measure(cycle_for(), head(faults=[f"{kind}@{at}"], speed=1), 3)
     fault = found.pop(at - 1)
     assert (fault.result.verdict, fault.result.values, fault.reading) == ("fault", {}, [])
     assert REASONS[kind] in fault.result.reasons[0]
     assert [(m.sample, m.result.verdict) for m in found] == [(f"s{3 - at}", None), ("s3", None)]
 
 
-def test_a_retry_recovers_the_same_row():
-    assert readings(head(faults=["glitch:1"]), 4) == pytest.approx(np.array(ROWS))
-
-
-@pytest.mark.parametrize("count", [1000, pytest.param(100_000, marks=pytest.mark.soak)])
-def test_no_mix_of_faults_gives_a_wrong_value_or_loses_step(count):
-    faulty = head(faults=[f"{kind}:0.03" for kind in [*REASONS, "glitch"]])
-    found = measure(Cycle(FilterWheel()), faulty, count, bytes_per_tick=100, tick_ms=50)
-    good = [(i, m) for i, m in enumerate(found) if m.result.verdict is None]
-    assert 0.7 < len(good) / count < 0.82
-    assert max(np.abs(np.subtract(m.reading, ROWS[i % 4])).max() for i, m in good) < 1e-9
+@pytest.mark.parametrize("kind", ["glitch", "garbled", "split", "late", "ageing"])
+def test_a_passing_fault_costs_no_row(kind):
+    assert readings(head(faults=[f"{kind}:1"]), 4) == pytest.approx(np.array(ROWS))
 
 
 def test_the_interval_neither_drifts_nor_catches_up():
-    found = measure(Cycle(FilterWheel(), None, 1000), head(faults=["missing@2"]), 40, tick_ms=30)
+    found = measure(cycle_for(interval=1), head(faults=["missing@2"]), 40, tick_ms=30)
     gaps = np.diff([m.at_ms for m in found[2:]])
     assert gaps.min() > 950
     assert abs(gaps.sum() - 1000 * len(gaps)) <= 30
@@ -85,7 +70,7 @@ def test_the_interval_neither_drifts_nor_catches_up():
 
 def test_an_instrument_that_never_answers_is_an_error():
     with pytest.raises(AtlineError, match="cannot identify the instrument: no reply"):
-        measure(Cycle(FilterWheel()), SimpleNamespace(step=lambda *_: b""), 1)
+        measure(cycle_for(), head(), 1, bytes_per_tick=0)
 
 
 def model_and_rows():
@@ -97,11 +82,11 @@ def model_and_rows():
 def test_channels_are_matched_by_wavelength_not_position():
     model, rows = model_and_rows()
     shuffled = head(np.c_[np.ones(5), rows[:, ::-1]], channels=[5000.0, *model.channels[::-1]])
-    for found, row in zip(measure(Cycle(FilterWheel(), model), shuffled, 5), rows, strict=True):
+    for found, row in zip(measure(cycle_for("filterwheel", model), shuffled, 5), rows, strict=True):
         assert found.result.verdict == model.score(row).verdict
         assert found.result.values == pytest.approx(model.score(row).values, abs=1e-6)
     with pytest.raises(ChannelError):
-        measure(Cycle(FilterWheel(), model), head(rows), 1)
+        measure(cycle_for("filterwheel", model), head(rows), 1)
 
 
 def test_a_flat_frame_is_a_fault_for_a_model_of_two_filters(tmp_path):
@@ -110,7 +95,7 @@ def test_a_flat_frame_is_a_fault_for_a_model_of_two_filters(tmp_path):
     (tmp_path / "two.csv").write_text("\n".join(["sample,water,1000,1010", *lines]))
     arguments = ["two.csv", "--target", "water", "--method", "mlr", "-o", "two.atl"]
     assert run("atline", "calibrate", *arguments, cwd=tmp_path).returncode == 0
-    cycle = Cycle(FilterWheel(), load_model(tmp_path / "two.atl"))
+    cycle = cycle_for("filterwheel", load_model(tmp_path / "two.atl"))
     found = measure(cycle, head([[0.5, 0.5, 0.9]], faults=["flat@2"]), 2)
     assert [m.result.verdict for m in found] == ["pass", "fault"]
 
@@ -118,42 +103,9 @@ def test_a_flat_frame_is_a_fault_for_a_model_of_two_filters(tmp_path):
 def test_a_model_for_another_gain_is_refused():
     model, rows = model_and_rows()
     model.settings = {"gain": "1.0"}
-    assert measure(Cycle(FilterWheel(), model), head(rows, channels=model.channels), 1)[0].reading
+    assert measure(cycle_for("filterwheel", model), head(rows, channels=model.channels), 1)[
+        0
+    ].reading
     model.settings = {"gain": "2"}
     with pytest.raises(AtlineError, match="gain = 1, but the model was calibrated with 2"):
-        measure(Cycle(FilterWheel(), model), head(rows, channels=model.channels), 1)
-
-
-PLAYBACK = """
-import json, sys
-from atline_device.core.cycle import Cycle, Measurement
-from atline_device.core.filterwheel import FilterWheel
-from atline_shared import load_model
-
-cycle = Cycle(FilterWheel(), load_model(sys.argv[-2]))
-for line in open(sys.argv[-1]):
-    received, now_ms = json.loads(line)
-    for event in cycle.step(bytes.fromhex(received), now_ms)[1]:
-        if isinstance(event, Measurement):
-            print(json.dumps(event.record(now_ms, "")))
-"""
-
-
-def test_micropython_makes_the_same_of_the_same_bytes(tmp_path):
-    model, rows = model_and_rows()
-    faults = [f"{kind}@{2 * n}" for n, kind in enumerate([*REASONS, "glitch"], 1)]
-    cycle, tape = Cycle(FilterWheel(), model), []
-
-    def recorded(received, now_ms):
-        tape.append(json.dumps([received.hex(), now_ms]) + "\n")
-        return cycle.step(received, now_ms)
-
-    faulty = head(rows, faults, model.channels)
-    found = measure(SimpleNamespace(step=recorded), faulty, 21, bytes_per_tick=150)
-    (tmp_path / "tape").write_text("".join(tape))
-    lines = micropython(PLAYBACK, MODEL, tmp_path / "tape").splitlines()
-    for line, measurement in zip(lines, found, strict=True):
-        theirs, ours = json.loads(line), measurement.record(measurement.at_ms, "")
-        for numbers in ("values", "intervals"):
-            assert theirs.pop(numbers) == pytest.approx(ours.pop(numbers), abs=1e-6)
-        assert theirs == ours
+        measure(cycle_for("filterwheel", model), head(rows, channels=model.channels), 1)

@@ -1,129 +1,173 @@
-"""The measuring cycle: identify the instrument, then measure and judge, again and again."""
+"""The measuring cycle: when to identify and to measure, and whose command that serves."""
 
-from atline_device.core.driver import Fault, Identity, InstrumentError, Reading
-from atline_shared import Evaluation, judge, reading_fault
+from atline_device.core.driver import Fault, Identity, Idle, Unidentified
+from atline_device.core.events import ACKNOWLEDGE, MEASURE, Command, Measurement, Note
+from atline_device.core.instruments import is_counter, make_driver
+from atline_shared import AtlineError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from atline_device.core.driver import Driver
-    from atline_shared import Model, Result
+    from typing import Any, TypeAlias
+
+    from atline_device.core.counting import Counting
+    from atline_device.core.driver import Answer, Count, Reading
+    from atline_device.core.photometry import Photometry
+    from atline_device.core.settings import Settings
+
+    Event: TypeAlias = Identity | Note | Measurement
+
+RETRY_MS = 1000  # Between the faults of an analyser that cannot measure at all.
+
+_ROUTINE = Command(MEASURE)  # What the cycle does of its own accord.
+_IDENTIFY = Command("identify")
 
 
-class Measurement:
-    """One judged presentation. `reading` has all the instrument's channels, or none for a fault."""
+def _analysis(settings: "Settings", model: "Any") -> "Counting | Photometry":
+    counter = is_counter(settings)
+    if model and (model.kind == "counts") != counter:
+        made_for = "spectra" if counter else "counts"
+        raise AtlineError(
+            f"the model is for {made_for}, which {settings.instrument} does not give."
+        )
+    if not counter:
+        from atline_device.core.photometry import Photometry
 
-    def __init__(
-        self,
-        result: "Result",
-        model: "str | None",
-        sample: str,
-        reading: "list[float]",
-        raw: "dict[str, object] | None",
-    ) -> None:
-        self.result = result
-        self.model = model
-        self.sample = sample
-        self.reading = reading
-        self.raw = raw
+        return Photometry(settings, model)
+    from atline_device.core.counting import Counting
 
-    def record(self, seq: int, time: str) -> "dict[str, object]":
-        """The result as other programs get it, once a store has numbered and dated it."""
-        return {
-            "seq": seq,
-            "time": time,
-            "sample": self.sample,
-            "verdict": self.result.verdict,
-            "values": self.result.values,
-            "shown": self.result.shown,
-            "intervals": self.result.intervals,
-            "reasons": self.result.reasons,
-            "model": self.model,
-        }
-
-
-def _setting(value: "float | str") -> "float | str":
-    """A setting has been through a spreadsheet, which may respell 1 as 1.0, or on as ON."""
-    try:
-        return float(value)
-    except ValueError:
-        return str(value).strip().lower()
+    if model and settings.trigger != "continuous":
+        raise AtlineError("a count model follows an unbroken series. Use --trigger continuous.")
+    if model:
+        settings.interval = settings.interval or model.interval_s
+        model.check_interval(settings.interval)
+    return Counting(settings, model)
 
 
 class Cycle:
-    """Measures every `interval_ms`, or back to back if a measurement takes longer.
+    """Measures continuously or on command, and hands each answer to the analysis.
 
-    Its events are an `Identity` whenever the instrument has been identified, and a `Measurement`
-    for each reading or fault. A step that returns an event starts nothing new, so the caller can
-    store a result, or stop, before the next sample is touched.
+    Its events are an `Identity` when an instrument is first met, a `Measurement` for each result,
+    and a `Note` for anything else worth keeping. Store them in order. A step that returns events
+    starts nothing new, so the caller can stop before the next sample is touched.
 
     Raises `AtlineError` if the instrument never answers, or does not suit the model.
     """
 
-    def __init__(self, driver: "Driver", model: "Model | None" = None, interval_ms: int = 0):
-        self._driver = driver
-        self._model = model
-        self._interval_ms = interval_ms
-        self._columns: list[int] = []
-        self._ever_identified = False
-        self._busy = False
+    def __init__(self, settings: "Settings", model: "Any" = None) -> None:
+        self.analysis = _analysis(settings, model)
+        self.driver = make_driver(settings)
+        self.identity: Identity | None = None
+        self._continuous = settings.trigger == "continuous"
+        # A counter times its own intervals, which must follow each other without a gap.
+        self._gapless = is_counter(settings) and self._continuous
+        self._interval_ms = 0 if is_counter(settings) else round(settings.interval * 1000)
         self._due_ms: int | None = None
+        self._retry_ms: int | None = None
+        self._busy = False
+        self._command: Command | None = None  # Accepted, and not yet answered.
+        self._serving = _ROUTINE
+        self._lost: str | None = None
+        self._trouble: str | None = None
+        self._events: list[Event] = []
 
-    def step(self, received: bytes, now_ms: int) -> "tuple[bytes, list[Identity | Measurement]]":
-        if not self._busy and (self._due_ms is None or now_ms >= self._due_ms):
+    def recall(self, note: Note, at_ms: "int | None") -> None:
+        """Take back a note from before a restart. `at_ms` is None if its age is not known."""
+        self.analysis.recall(note, at_ms)
+
+    def submit(self, command: Command) -> None:
+        """Accept a command or raise `AtlineError`. One later event has it as `.command`."""
+        if command.kind == ACKNOWLEDGE:
+            notes = self.analysis.acknowledge()
+            notes[-1].command = command
+            self._events += notes
+            return
+        if self._command or self.identity is None:
+            raise AtlineError("the analyser is busy. Try again in a moment.")
+        self.analysis.admit(command)
+        self._command = command
+
+    def status(self, now_ms: int) -> "dict[str, Any]":
+        obstacle = self._lost or self._trouble or self.analysis.obstacle(now_ms)
+        state = "measuring" if self._continuous or self._command else "waiting"
+        if obstacle or self.identity is None:
+            state = "blocked" if obstacle else "starting"
+        status = {"state": state, "obstacle": obstacle}
+        status.update(self.analysis.status(now_ms))
+        return status
+
+    def step(self, received: bytes, now_ms: int) -> "tuple[bytes, list[Event]]":
+        if not (self._busy or self._events):
             self._start(now_ms)
-        to_send, events = self._driver.step(received, now_ms)
-        if events:
-            self._busy = False
-        return to_send, [
-            self._adopt(event) if isinstance(event, Identity) else self._judge(event)
-            for event in events
-        ]
+        to_send = b""
+        if self._lost is None:
+            to_send, answers = self.driver.step(received, now_ms)
+            for answer in answers:
+                self._busy = False
+                self._hear(answer, now_ms)
+        events, self._events = self._events, []
+        return to_send, events
 
-    def disconnect(self, reason: str) -> "list[Measurement]":
-        """The port is gone. Gives a fault, so that the last good result is not the last word."""
-        return [self._judge(Fault(reason))] if self._ever_identified else []
+    def disconnect(self, reason: str, now_ms: int) -> None:
+        """The port is gone. A fault follows, so that the last good result is not the last word."""
+        if self.identity is None:
+            raise Unidentified(reason + ".")
+        self._lost, self._busy = reason, False
+        self._refuse(reason, now_ms)
+
+    def reconnect(self) -> None:
+        """The port is back, with who knows what on it."""
+        self._trouble, self._lost = self._lost, None
+        self._identify()
+
+    def _identify(self) -> None:
+        self._busy, self._serving = True, _IDENTIFY
+        self.driver.identify()
 
     def _start(self, now_ms: int) -> None:
-        self._busy = True
-        if self._driver.identity is None:
-            self._driver.identify()
+        rested = self._retry_ms is None or now_ms >= self._retry_ms
+        if self._lost is None and self.driver.identity is None:
+            if rested or self._command:
+                self._identify()
             return
-        self._driver.measure()
-        # Keep to the beat despite late steps, but never catch up on beats that were missed.
-        if self._due_ms is None or now_ms >= self._due_ms + self._interval_ms:
-            self._due_ms = now_ms
-        self._due_ms += self._interval_ms
+        due = self._continuous and (self._due_ms is None or now_ms >= self._due_ms)
+        if not (self._command or (due and rested)):
+            return
+        command = self._command or _ROUTINE
+        obstacle = self._lost or (command.kind == MEASURE and self.analysis.obstacle(now_ms))
+        if command is _ROUTINE:
+            # Keep to the beat despite late steps, but never catch up on beats that were missed.
+            if self._due_ms is None or now_ms >= self._due_ms + self._interval_ms:
+                self._due_ms = now_ms
+            self._due_ms += self._interval_ms
+        if obstacle:
+            self._refuse(obstacle, now_ms)
+            return
+        self._busy, self._serving = True, command
+        self.driver.measure(not self._gapless and bool(self._command or self._interval_ms))
 
-    def _adopt(self, identity: Identity) -> Identity:
-        if self._model:
-            self._columns = self._model.match(identity.channels, identity.unit)
-            for name, wanted in self._model.settings.items():
-                actual = identity.settings.get(name, wanted)
-                if _setting(actual) != _setting(wanted):
-                    raise InstrumentError(
-                        f"the instrument has {name} = {actual}, but the model was calibrated with "
-                        f"{wanted}. Change the setting, or calibrate again."
-                    )
-        self._ever_identified = True
-        return identity
+    def _hear(self, answer: "Answer", now_ms: int) -> None:
+        if isinstance(answer, Identity):
+            notes = self.analysis.adopt(answer)
+            if self.identity is None or answer.__dict__ != self.identity.__dict__:
+                self._events.append(answer)
+            self._events += notes
+            self.identity, self._trouble, self._retry_ms = answer, None, None
+        elif isinstance(answer, Fault) and self.identity is None:
+            raise Unidentified(f"cannot identify the instrument: {answer.reason}.")
+        elif isinstance(answer, Fault) and self._serving is _IDENTIFY:
+            self._trouble = answer.reason
+            if self._continuous or self._command:
+                self._refuse(answer.reason, now_ms)
+            self._retry_ms = now_ms + RETRY_MS
+        elif not isinstance(answer, Idle):
+            self._take(self._serving, answer, now_ms)
 
-    def _judge(self, event: "Reading | Fault") -> Measurement:
-        if isinstance(event, Reading):
-            reading, evaluation = event.values, self._evaluate(event.values)
-        elif self._ever_identified:
-            reading, evaluation = [], Evaluation(fault=event.reason)
-        else:
-            raise InstrumentError(f"cannot identify the instrument: {event.reason}.")
-        result = judge(evaluation)
-        digest = self._model.digest if self._model else None
-        reading = [] if result.verdict == "fault" else reading
-        return Measurement(result, digest, event.sample, reading, event.raw)
+    def _refuse(self, reason: str, now_ms: int) -> None:
+        self._retry_ms = now_ms + RETRY_MS
+        self._take(self._command or _ROUTINE, Fault(reason), now_ms)
 
-    def _evaluate(self, reading: "list[float]") -> Evaluation:
-        if self._model is None:
-            return Evaluation(fault=reading_fault(reading))
-        # One or two channels cannot show that a frame is flat, but the rest of the frame can.
-        fault = reading_fault(reading) if len(self._columns) < 3 else None
-        if fault:
-            return Evaluation(fault=fault)
-        return self._model.evaluate([reading[column] for column in self._columns])
+    def _take(self, command: Command, answer: "Reading | Count | Fault", now_ms: int) -> None:
+        events = self.analysis.take(command, answer, now_ms)
+        if events and command is self._command:
+            events[-1].command, self._command = command, None
+        self._events += events

@@ -4,7 +4,9 @@ from atline_shared import AtlineError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Protocol
+    from typing import Protocol, TypeAlias
+
+    Answer: TypeAlias = "Identity | Reading | Count | Fault | Idle"
 
     class Driver(Protocol):
         """One request runs at a time, and ends in exactly one event within a bounded time."""
@@ -12,23 +14,34 @@ if TYPE_CHECKING:
         identity: "Identity | None"
         """None until the instrument has been identified, and again after it restarts."""
 
+        farewell: bytes
+        """What to send before closing the port, such as switching a lamp off."""
+
         def identify(self) -> None:
-            """Ask for an `Identity` or a `Fault`."""
+            """Start afresh, and ask for an `Identity` or a `Fault`."""
 
-        def measure(self) -> None:
-            """Ask for a `Reading` or a `Fault`."""
+        def measure(self, fresh: bool = False) -> None:
+            """Ask for a `Reading`, `Count` or `Fault`. If `fresh`, none that began earlier."""
 
-        def step(
-            self, received: bytes, now_ms: int
-        ) -> "tuple[bytes, list[Identity | Reading | Fault]]": ...
+        def step(self, received: bytes, now_ms: int) -> "tuple[bytes, list[Answer]]": ...
+
+
+ABSORBANCE, INTENSITY, COUNTS = "absorbance", "intensity", "counts"
 
 
 class InstrumentError(AtlineError):
     """An instrument, or its port, that cannot be used at all."""
 
 
+class Unidentified(InstrumentError):
+    """Nothing on the port answered as the instrument should."""
+
+
 class Identity:
-    """Which instrument is connected, and what its readings mean."""
+    """Which instrument is connected, and what its readings mean.
+
+    Intensities need references, and can be told from noise from `floor` above dark.
+    """
 
     def __init__(
         self,
@@ -37,12 +50,16 @@ class Identity:
         channels: "list[float] | list[str]",
         unit: str,
         settings: "dict[str, float | str]",
+        quantity: str = ABSORBANCE,
+        floor: float = 0,
     ) -> None:
         self.name = name
         self.serial = serial
         self.channels = channels
         self.unit = unit
         self.settings = settings
+        self.quantity = quantity
+        self.floor = floor
 
 
 class Reading:
@@ -52,6 +69,19 @@ class Reading:
         self.values = values
         self.sample = sample
         self.raw = raw
+
+
+class Count:
+    """The pulses in a stretch of time that overlaps no other."""
+
+    def __init__(self, counts: int, seconds: float, sample: str = "") -> None:
+        self.counts = counts
+        self.seconds = seconds
+        self.sample = sample
+
+
+class Idle:
+    """Nothing came from an instrument that speaks only when its own button is pressed."""
 
 
 class Fault:

@@ -12,6 +12,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from atline_device.core.driver import Answer
+
 IDENTIFY_TRIES = 5  # Opening a port resets some boards, which then take seconds to start.
 MEASURE_TRIES = 3
 PATIENCE_MS = 1000  # Allowed for a reply, on top of the head's own measuring time.
@@ -28,6 +30,8 @@ def _line_limit(filters: int) -> int:
 class FilterWheel:
     """The driver for `filterwheel` heads."""
 
+    farewell = b""
+
     def __init__(self) -> None:
         self._head: Head | None = None
         self._lines = Lines(_line_limit(MAX_FILTERS))
@@ -43,17 +47,15 @@ class FilterWheel:
 
     def identify(self) -> None:
         self._head = self.identity = None
-        self._lines.limit = _line_limit(MAX_FILTERS)
+        self._lines = Lines(_line_limit(MAX_FILTERS))
         self._ask("IDENTIFY", IDENTIFY_TRIES, PATIENCE_MS)
 
-    def measure(self) -> None:
+    def measure(self, fresh: bool = False) -> None:
         assert self._head, "identify the head first"
         self._seq = self._seq % MAX_SEQ + 1
         self._ask(f"MEASURE {self._seq}", MEASURE_TRIES, self._head.measure_ms + PATIENCE_MS)
 
-    def step(
-        self, received: bytes, now_ms: int
-    ) -> "tuple[bytes, list[Identity | Reading | Fault]]":
+    def step(self, received: bytes, now_ms: int) -> "tuple[bytes, list[Answer]]":
         event = None
         if received:
             self._heard_ms = now_ms

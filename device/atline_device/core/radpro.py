@@ -1,0 +1,99 @@
+"""Counters with Rad Pro firmware, which keep a lifetime pulse count and a lifetime clock.
+
+The clock shows whole seconds, so the pulse count is read just as it ticks.
+"""
+
+from atline_device.core.conversation import (
+    CORRUPT,
+    MAX_RATE,
+    TRIES,
+    Dialogue,
+    Trouble,
+    ascii_text,
+    whole,
+    whole_seconds,
+)
+from atline_device.core.driver import COUNTS, Count, Identity
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from atline_device.core.conversation import Script
+    from atline_device.core.driver import Answer
+    from atline_device.core.settings import Settings
+
+WRAP = 2**32
+POLL_MS = 20
+PROMPT_MS = 200  # Pulses read later than this after a tick wait for the next one.
+STOPPED_MS = 5000
+
+
+def _number(line: bytes) -> "int | None":
+    return whole(line[3:]) if line.startswith(b"OK ") else None
+
+
+class RadPro(Dialogue):
+    MARKER = b"GET deviceId"
+    ENDING = b"\r\n"
+
+    def __init__(self, settings: "Settings") -> None:
+        super().__init__()
+        self._seconds = whole_seconds(settings)
+        self._start: tuple[int, int] | None = None  # The clock and the pulses, at a tick.
+        self._clock = 0
+        self._asked_ms: int | None = None
+
+    def _is_marker(self, line: bytes) -> bool:
+        return line.startswith(b"OK ") and line.count(b";") == 2
+
+    def _identify(self) -> "Script[Answer]":
+        self._start = self._asked_ms = None
+        hardware, software, serial = (yield from self._synchronise())[3:].split(b";")
+        name = ascii_text(hardware + b" " + software)
+        self.identity = Identity(name, ascii_text(serial), [], "", {}, COUNTS)
+        return self.identity
+
+    def _measure(self, fresh: bool) -> "Script[Answer]":
+        if fresh or self._start is None:
+            self._start = yield from self._tick(0, 0)
+        began, before = self._start
+        self._start = yield from self._tick(began, self._seconds)
+        seconds, counts = self._start[0] - began, (self._start[1] - before) % WRAP
+        if seconds <= 0 or counts > min(MAX_RATE * seconds, WRAP // 2):
+            raise Trouble("the counter's pulse count or clock was reset")
+        return Count(counts, seconds)
+
+    def _tick(self, began: int, seconds: int) -> "Script[tuple[int, int]]":
+        """The clock and the pulses at the first tick, `seconds` on, that is caught in time."""
+        start_ms = ticked_ms = self._now_ms
+        while self._now_ms - start_ms < 1100 * seconds + 4 * STOPPED_MS:
+            before, before_ms = self._clock, self._asked_ms
+            clock = yield from self._read_clock()
+            if clock == before:
+                if self._now_ms - ticked_ms > STOPPED_MS:
+                    raise Trouble("the counter's clock stands still: switch the counter on")
+                yield from self._pause(POLL_MS)
+                continue
+            ticked_ms = self._now_ms
+            if before_ms is None or clock < before or began < clock < began + seconds:
+                continue
+            pulses = yield from self._read_pulses()
+            prompt = self._now_ms - before_ms <= PROMPT_MS
+            if (yield from self._read_clock()) == clock and prompt and clock != began:
+                return clock, pulses
+        raise Trouble("the counter answers too slowly to time its counts: check the link")
+
+    def _read_clock(self) -> "Script[int]":
+        asked_ms = self._now_ms
+        self._clock = yield from self._ask(b"GET tubeTime", _number)
+        self._asked_ms = asked_ms
+        return self._clock
+
+    def _read_pulses(self) -> "Script[int]":
+        """The middle of three rising replies, which one damaged digit cannot move."""
+        for _ in range(TRIES):
+            reads = []
+            for _ in range(3):
+                reads.append((yield from self._ask(b"GET tubePulseCount", _number)))
+            if max((reads[1] - reads[0]) % WRAP, (reads[2] - reads[1]) % WRAP) < MAX_RATE:
+                return reads[1]
+        raise Trouble(CORRUPT)

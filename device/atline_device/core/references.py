@@ -1,0 +1,126 @@
+"""Dark and white references, which turn intensities into absorbances while they are fresh."""
+
+from math import log10
+
+from atline_device.core.driver import Fault, Reading
+from atline_device.core.events import DARK, REFUSED, WHITE, Note
+from atline_device.core.repacks import average
+from atline_shared.channels import describe
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from atline_device.core.driver import Identity
+    from atline_device.core.settings import Settings
+
+HOW = {DARK: "Block the beam", WHITE: "Present the white tile"}
+MOST_DARK = 0.1  # Of white. Any more, and something was in the beam.
+MOST_CHANGE = 0.1  # Between one white and the next, unless the operator confirms it.
+MOST_UNREST = 0.05  # Between the scans of one white.
+FROZEN = "no change when the lamp is switched: the sensor is frozen, or the lamp is dead"
+
+
+def _change(values: "list[float]", before: "list[float]") -> float:
+    return sum([abs(a - b) for a, b in zip(values, before)]) / (sum(map(abs, before)) or 1)
+
+
+class References:
+    """A reference holds only for the instrument and settings that it was taken with."""
+
+    def __init__(self, settings: "Settings") -> None:
+        self._life_ms = round(settings.reference_hours * 3_600_000)
+        self._wanted_scans = settings.reference_scans
+        self._reflectance = settings.readout == "reflectance"
+        self._taken: dict[str, tuple[dict[str, Any], int | None]] = {}
+        self._scans: list[list[float]] = []
+        self._doubted: list[float] | None = None
+        self._setup: list[object] = []
+
+    def adopt(self, identity: "Identity") -> None:
+        self._identity = identity
+        self._setup = [identity.name, identity.serial, identity.channels, identity.settings]
+
+    def recall(self, note: Note, taken_ms: "int | None") -> None:
+        """One whose age cannot be known, `taken_ms` None, has expired."""
+        self._taken[note.kind] = (note.detail, taken_ms)
+
+    def left_ms(self, kind: str, now_ms: int) -> int:
+        taken_ms = self._taken[kind][1] if self._values(kind) else None
+        return 0 if taken_ms is None else max(0, taken_ms + self._life_ms - now_ms)
+
+    def missing(self, now_ms: int) -> "str | None":
+        """What the operator must do before a sample can be measured, if anything."""
+        for kind in (DARK, WHITE):
+            if not self.left_ms(kind, now_ms):
+                state = "has expired" if self._values(kind) else "is missing"
+                step = f"{HOW[kind]}, then run `atline-device reference {kind}`"
+                return f"the {kind} reference {state}. {step}"
+        return None
+
+    def take(self, kind: str, scan: "Reading | Fault", now_ms: int) -> "Note | None":
+        """Add a scan. Gives a note once the reference has been accepted or refused."""
+        if isinstance(scan, Fault):
+            self._scans = []
+            return Note(REFUSED, f"the {kind} reference was not taken: {scan.reason}")
+        self._scans.append(scan.values)
+        if len(self._scans) < self._wanted_scans:
+            return None
+        scans, self._scans = self._scans, []
+        values = average(scans)
+        objection = self._objection(kind, values, scans, now_ms)
+        if objection:
+            return Note(REFUSED, f"the {kind} reference was not taken: {objection}")
+        note = Note(kind, f"the {kind} reference is taken", {"values": values})
+        note.detail["setup"] = self._setup
+        self.recall(note, now_ms)
+        return note
+
+    def apply(self, reading: Reading) -> "Reading | Fault":
+        dark, white = self._values(DARK), self._values(WHITE)
+        raw = dict(reading.raw, dark=dark, white=white)
+        if not any(reading.values):
+            return Fault(FROZEN, reading.sample, raw)
+        light = [value - zero for value, zero in zip(reading.values, dark)]
+        if min(light) <= self._identity.floor:
+            cause = "the sample is too dark, the lamp has failed, or the sensor is frozen"
+            return Fault(
+                f"too little light at {self._weakest(light)}: {cause}", reading.sample, raw
+            )
+        ratios = [value / (full - zero) for value, full, zero in zip(light, white, dark)]
+        values = ratios if self._reflectance else [-log10(ratio) for ratio in ratios]
+        return Reading(values, reading.sample, raw)
+
+    def _values(self, kind: str) -> "list[float]":
+        detail = self._taken[kind][0] if kind in self._taken else None
+        values: list[float] = detail["values"] if detail and detail["setup"] == self._setup else []
+        return values
+
+    def _weakest(self, values: "list[float]") -> str:
+        channel = self._identity.channels[values.index(min(values))]
+        return describe([channel], self._identity.unit)
+
+    def _objection(
+        self, kind: str, values: "list[float]", scans: "list[list[float]]", now_ms: int
+    ) -> "str | None":
+        if kind == WHITE and min(values) <= 10 * self._identity.floor:
+            advice = "Present the white tile, check the lamp, or raise the gain"
+            return f"too little light at {self._weakest(values)}. {advice}"
+        if kind == WHITE and max([_change(scan, values) for scan in scans]) > MOST_UNREST:
+            return "its scans differ. Keep the white tile still, and take it again"
+        other = WHITE if kind == DARK else DARK
+        if self.left_ms(other, now_ms):
+            pair = {kind: values, other: self._values(other)}
+            if any(abs(dark) > MOST_DARK * white for dark, white in zip(pair[DARK], pair[WHITE])):
+                return "dark is too like white. Block the beam, and take the dark reference again"
+        return self._doubt(values) if kind == WHITE else None
+
+    def _doubt(self, white: "list[float]") -> "str | None":
+        """A sample mistaken for the tile would shift every later result."""
+        before, doubted, self._doubted = self._values(WHITE), self._doubted, None
+        change = _change(white, before) if before else 0
+        if change <= MOST_CHANGE or (doubted and _change(white, doubted) <= MOST_UNREST):
+            return None
+        self._doubted = white
+        advice = "If the clean white tile is in place, take it again to confirm"
+        return f"it differs from the last by {100 * change:.0f}%. {advice}"

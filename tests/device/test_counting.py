@@ -1,0 +1,143 @@
+"""Counter arithmetic against scipy and against simulated sources."""
+
+from itertools import chain, repeat
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from atline_device.core import poisson
+from atline_device.core.events import Note
+from atline_shared import AtlineError, load_model
+from atline_sim.counters import GMC, MightyOhm, RadPro
+from atline_sim.source import Source
+from tests.device.rig import MODEL, Bench, cycle_for, plan
+from tests.support import run
+
+KINDS = {"radpro": RadPro, "gmc": GMC, "mightyohm": MightyOhm}
+
+
+def counter(counts, name="gmc", model=None, faults=(), speed=0, **settings):
+    source = counts if isinstance(counts, Source) else Source(chain(counts, repeat(1)))
+    instrument = KINDS[name](source, plan(KINDS[name], faults), speed)
+    return Bench(cycle_for(name, model, **settings), instrument)
+
+
+def verdicts(bench, count):
+    return [found.result.verdict for found in bench.measure(count)]
+
+
+def notes(bench):
+    return [event.message for event in bench.events if isinstance(event, Note)]
+
+
+@pytest.mark.parametrize("speed", [0, 1])
+@pytest.mark.parametrize("name", KINDS)
+def test_intervals_neither_overlap_nor_lose_a_second(name, speed):
+    found = counter(range(300), name, speed=speed, interval=5).measure(20)
+    assert [m.result.values["counts"] for m in found] == [25 * i + 10 for i in range(20)]
+    assert {(m.result.values["seconds"], m.result.verdict) for m in found} == {(5, None)}
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_a_gap_is_a_fault_and_never_a_zero(name):
+    found = counter([3, 4, None, 5, 6], name).measure(5)
+    assert [m.result.values.get("counts") for m in found][:3] == [3, 4, None]
+    assert all(m.result.values.get("counts") != 0 for m in found)
+
+
+@pytest.mark.parametrize("counts", [0, 1, 5, 100, 10_000])
+def test_the_interval_is_the_exact_one(counts):
+    exact = stats.chi2.ppf(0.975, 2 * counts + 2) / 2 - counts
+    assert poisson.half_width(counts) == pytest.approx(exact, rel=0.01)
+
+
+@pytest.mark.parametrize("background", [0, 1, 3, 10, 100])
+def test_the_threshold_is_that_of_the_binomial_test(background):
+    threshold, _ = poisson.limits(background / 60, 30, 60)
+    gross = np.arange(1, 200)
+    found = stats.binom.sf(gross - 1, gross + background, 1 / 3) <= 0.05
+    assert ((gross - background / 2 > threshold + 1e-9) == found).all()
+
+
+@pytest.mark.parametrize("expected", [0, 0.3, 3, 100, 199, 201, 5000])
+def test_the_limits_hold_their_risks_on_a_known_background(expected):
+    threshold, limit = poisson.limits(expected, 1, None)
+    most = np.floor(expected + threshold + 1e-9)
+    assert stats.poisson.sf(most, expected) <= 0.05
+    assert stats.poisson.cdf(most, expected + limit) == pytest.approx(0.05, abs=0.008)
+
+
+def test_large_counts_give_curries_limits():
+    assert poisson.limits(100, 100, 100) == pytest.approx((233, 2.71 + 465), rel=0.01)
+
+
+def test_dead_time_and_background_are_taken_out():
+    source = Source.decaying(2000, None, 190e-6, 0)
+    found = counter(source, dead_time_us=190, background=20).measure(400)
+    rates = np.array([[m.result.values[k] for k in ("counts", "rate", "net_rate")] for m in found])
+    assert rates.mean(axis=0) == pytest.approx([2000 / 1.38, 2000, 1980], rel=0.004)
+    covered = [abs(m.result.values["rate"] - 2000) <= m.result.intervals["rate"] for m in found]
+    assert 0.92 < np.mean(covered) < 0.98
+
+
+def test_a_source_decays():
+    source = Source.decaying(10_000, 10, 0, 0)
+    counts = [source.take() for _ in range(21)]
+    assert counts[20] / counts[0] == pytest.approx(0.25, rel=0.08)
+
+
+@pytest.mark.parametrize(("background", "quiet_s"), [(None, 159), (0.5, 31)])
+def test_a_silent_tube_is_a_fault(background, quiet_s):
+    bench = counter([0] * (quiet_s + 2), background=background, alarm_rate=5)
+    assert verdicts(bench, quiet_s + 3) == ["pass"] * quiet_s + ["fault", "fault", "pass"]
+
+
+def test_a_tube_that_dies_is_noticed():
+    assert verdicts(counter([], faults=["dead@3"], background=2), 12) == [None] * 9 + ["fault"] * 3
+
+
+def test_an_alarm_latches_through_faults_and_restarts_until_acknowledged():
+    bench = counter([10, 11, 1, 1], faults=["garbled@4"], alarm_rate=10)
+    assert verdicts(bench, 5) == ["pass", "fail", "fail", "fault", "fail"]
+    again = counter([])
+    again.cycle.recall(next(e for e in bench.events if isinstance(e, Note)), None)
+    assert verdicts(again, 1) == ["fail"]
+    assert "rate 11.000" in bench.do("acknowledge").message
+    assert verdicts(bench, 1) == ["pass"]
+
+
+def test_an_overloaded_tube_is_a_fault_that_raises_the_alarm():
+    assert verdicts(counter([5000], dead_time_us=190, alarm_rate=100), 2) == ["fault", "fail"]
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    folder, random = tmp_path_factory.mktemp("counts"), np.random.default_rng(0)
+    rows = [f"r{i},{2 * t},{random.poisson(40)}" for i in range(30) for t in range(60)]
+    (folder / "log.csv").write_text("\n".join(["sample,time,counts", *rows]))
+    done = run("atline", "counts", "log.csv", "-o", "m.atl", cwd=folder)
+    assert done.returncode == 0, done.stderr
+    return load_model(folder / "m.atl")
+
+
+def test_a_models_alarm_outlasts_its_series_and_each_reset_is_noted(model):
+    bench = counter([20] * 10 + [300] + [20] * 400 + [None] + [20] * 50, model=model)
+    assert verdicts(bench, 70) == ["pass"] * 5 + ["fail"] * 65
+    bench.do("acknowledge")
+    assert set(verdicts(bench, 140)) == {"pass", "fault"}
+    causes = [note.split(": ")[1] for note in notes(bench) if note.startswith("the monitor")]
+    assert causes[:3] == ["counting starts", "a series ended", "the alarm was acknowledged"]
+    assert causes[-1] == "a fault left a gap"
+
+
+def test_a_model_that_cannot_apply_is_refused(model):
+    for name, chosen, settings, message in [
+        ("gmc", model, {"interval": 3}, "cannot be summed"),
+        ("gmc", model, {"trigger": "command"}, "unbroken series"),
+        ("gmc", None, {"interval": 0.5}, "whole seconds"),
+        ("gmc", load_model(MODEL), {}, "is for spectra"),
+        ("as726x", model, {}, "is for counts"),
+    ]:
+        with pytest.raises(AtlineError, match=message):
+            cycle_for(name, chosen, **settings)
