@@ -17,6 +17,7 @@ FULL_SCALE = 65535
 WHITE_COUNTS = 50_000  # With every lamp on, at gain 16 and 20 integration steps.
 STRAY = 4e-4  # Of the lamp's light, which arrives with the beam blocked.
 DARKEST = 3  # The absorbance beyond which 16 bits hold next to nothing.
+BRIGHTEST = 20  # Times the tile, which must keep enough counts of its own.
 NEAR_NM = 10
 
 
@@ -38,11 +39,12 @@ class _Sensor(Instrument):
         self._unit = None  # The reflectance of the tile, if the table is played as reflectance.
         brightest = 10.0 ** -max(-1, finite.min(initial=0))
         if finite.max(initial=0) > DARKEST:
-            self._unit = 10.0 ** math.ceil(math.log10(finite.max())) if finite.max() > 10 else 1.0
+            self._unit = 10.0 ** max(0, math.ceil(math.log10(finite.max() / BRIGHTEST)))
             brightest = max(1, finite.max() / self._unit)
+            scaled = f", divided by {self._unit:g}" * (self._unit > 1)
             self.advice = (
-                f"The table is too dark to be absorbance, so it plays as reflectance times "
-                f"{self._unit:g}. Read it with --readout reflectance."
+                f"The table is too dark to be absorbance, so it plays as reflectance{scaled}. "
+                "Read it with --readout reflectance."
             )
         self._white = WHITE_COUNTS / brightest * np.linspace(1, 0.7, len(self._columns))
         self._dark = 3 + np.arange(len(self._columns)) % 4

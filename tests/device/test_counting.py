@@ -69,7 +69,7 @@ def test_the_limits_hold_their_risks_on_a_known_background(expected):
 
 
 def test_large_counts_give_curries_limits():
-    assert poisson.limits(100, 100, 100) == pytest.approx((233, 2.71 + 465), rel=0.01)
+    assert poisson.limits(10_000, 100, 100) == pytest.approx((2330, 2.71 + 4650), rel=0.002)
 
 
 def test_dead_time_and_background_are_taken_out():

@@ -172,6 +172,14 @@ def test_radpro_faults(piece, asked, reply, reason):
     assert reason in talk.measure().reason
 
 
+def test_radpro_remembers_a_step_back_that_later_pulses_would_hide():
+    clock = [b"OK %d\r\n" % second for second in (6, 7, 7, 8, 9, 10, 10)]
+    pulses = [b"OK %d\r\n" % count for count in (500, 10, 600) for _ in range(3)]
+    talk = Talk("radpro", RADPRO | {b"GET tubeTime\r\n": clock, b"GET tubePulseCount\r\n": pulses})
+    talk.identify()
+    assert "was reset" in talk.measure().reason
+
+
 def test_mightyohm_sums_its_seconds_and_notices_a_restart(piece):
     talk = Talk("mightyohm", piece=piece, interval=3)
     talk.identify(b"SLOW\r\n" + BANNER + LINE)

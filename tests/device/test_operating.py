@@ -48,6 +48,7 @@ def test_references_outlast_the_run_that_took_them(tmp_path):
         assert "STORED" in device("run", "--config", config, "--count", 1).stdout
     row = exported(tmp_path / "d")[-1]
     assert (row["gain"], row["integration_ms"], row["lamp"]) == ("16", "28.0", "white+ir+uv")
+    assert row["readout"] == "absorbance"
     assert float(row["435 nm"]) == pytest.approx(0.41, abs=1e-4)
 
 

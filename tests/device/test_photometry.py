@@ -44,7 +44,11 @@ def test_a_reference_expires():
 
 @pytest.mark.parametrize(
     ("settings", "at_ms", "expected"),
-    [({}, 0, ""), ({}, None, "has expired"), ({"gain": 3.7}, 0, "is missing")],
+    [
+        ({"readout": "reflectance"}, 0, ""),
+        ({}, None, "has expired"),
+        ({"gain": 3.7}, 0, "is missing"),
+    ],
 )
 def test_a_recalled_reference_needs_a_known_age_and_the_same_settings(settings, at_ms, expected):
     first, subject = sensor()

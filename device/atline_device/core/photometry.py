@@ -35,6 +35,10 @@ class Photometry:
         self._packs: list[tuple[Reading, Evaluation]] = []
 
     def adopt(self, identity: "Identity") -> "list[Note]":
+        self._referenced = identity.quantity == INTENSITY
+        self._references.adopt(identity)
+        if self._referenced:  # It changes what readings mean, though not what references do.
+            identity.settings = dict(identity.settings, readout=self._settings.readout)
         if self._model:
             self._columns = self._model.match(identity.channels, identity.unit)
             for name, wanted in self._model.settings.items():
@@ -44,8 +48,6 @@ class Photometry:
                         f"the instrument has {name} = {actual}, but the model was calibrated with "
                         f"{wanted}. Change the setting, or calibrate again."
                     )
-        self._referenced = identity.quantity == INTENSITY
-        self._references.adopt(identity)
         return []
 
     def recall(self, note: Note, at_ms: "int | None") -> None:

@@ -26,6 +26,8 @@ POLL_MS = 20
 PROMPT_MS = 200  # Pulses read later than this after a tick wait for the next one.
 STOPPED_MS = 5000
 
+_RESET = "the counter's pulse count or clock was reset"
+
 
 def _number(line: bytes) -> "int | None":
     return whole(line[3:]) if line.startswith(b"OK ") else None
@@ -58,8 +60,8 @@ class RadPro(Dialogue):
         began, before = self._start
         self._start = yield from self._tick(began, self._seconds)
         seconds, counts = self._start[0] - began, (self._start[1] - before) % WRAP
-        if seconds <= 0 or counts > min(MAX_RATE * seconds, WRAP // 2):
-            raise Trouble("the counter's pulse count or clock was reset")
+        if seconds <= 0 or counts > MAX_RATE * seconds:
+            raise Trouble(_RESET)
         return Count(counts, seconds)
 
     def _tick(self, began: int, seconds: int) -> "Script[tuple[int, int]]":
@@ -77,6 +79,9 @@ class RadPro(Dialogue):
             if before_ms is None or clock < before or began < clock < began + seconds:
                 continue
             pulses = yield from self._read_pulses()
+            if self._start and (pulses - self._start[1]) % WRAP > WRAP // 2:
+                self._start = None  # By the next tick, new pulses might hide the step back.
+                raise Trouble(_RESET)
             prompt = self._now_ms - before_ms <= PROMPT_MS
             if (yield from self._read_clock()) == clock and prompt and clock != began:
                 return clock, pulses
