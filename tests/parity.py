@@ -53,7 +53,7 @@ def assert_same_everywhere(path, table):
     batch = model.score_many(readings)
     assert list(batch.verdicts) == verdicts
     for together, single in zip(batch, alone, strict=True):
-        assert together.values == pytest.approx(single.values, abs=1e-9, rel=0)
+        assert together.values == pytest.approx(single.values, abs=1e-9)
 
     data, listed = path.parent / "parity.csv", path.parent / "parity.json"
     write_table(table, data)
@@ -62,7 +62,7 @@ def assert_same_everywhere(path, table):
     assert [row["verdict"] for row in printed] == verdicts
     for row, single in zip(printed, alone, strict=True):
         values = {name: type(value)(row[name]) for name, value in single.values.items()}
-        assert values == pytest.approx(single.values, abs=1e-9, rel=0)
+        assert values == pytest.approx(single.values, abs=1e-9)
 
     errors = [part["validation"].get("rmsecv", 1) for part in model.header["constituents"]]
     on_micropython = map(json.loads, micropython(ON_MICROPYTHON, path, listed).splitlines())

@@ -29,13 +29,18 @@ def compact(array: Floats) -> NDArray[np.float32]:
     return array.astype(np.float32)
 
 
+def see_all(wanted: list[View], readings: Floats) -> list[Floats]:
+    """Several views of each row. What they share is computed once."""
+    views = Views(OPS)
+    places = list(map(views.add, wanted))
+    with np.errstate(all="ignore"):
+        seen = views.of(readings)
+    return [seen[place] for place in places]
+
+
 def see(wanted: View, readings: Floats) -> Floats:
     """A view of each row."""
-    views = Views(OPS)
-    place = views.add(wanted)
-    with np.errstate(all="ignore"):
-        seen: Floats = views.of(readings)[place]
-    return seen
+    return see_all([wanted], readings)[0]
 
 
 def snv(readings: Floats) -> Floats:

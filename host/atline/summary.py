@@ -28,7 +28,7 @@ def summarise(model: Model) -> dict[str, Any]:
             _plain(part, *shown) | part["validation"] for part in header["constituents"]
         ],
         "gate": header["gate"]
-        and _plain(header["gate"], "method", "coverage", "limit", "held_out_accepted"),
+        and _plain(header["gate"], "method", "raman", "coverage", "limit", "held_out_accepted"),
         "classifier": classifier
         and _plain(classifier, "name", "classes", "accept", "sure", "chosen")
         | classifier["validation"],
@@ -158,8 +158,9 @@ def describe_model(model: Model) -> list[Block]:
         facts["Pretreatment"] = summary["pretreat"]
     facts["Gate"] = "none: the model is ungated"
     if gate := summary["gate"]:
+        method = "depth, in its Raman form" if gate.get("raman") else gate["method"]
         facts["Gate"] = (
-            f"{gate['method']}, set to accept {gate['coverage'] * 100:g}%; "
+            f"{method}, set to accept {gate['coverage'] * 100:g}%; "
             f"it accepted {gate['held_out_accepted']:.1%} of held-out spectra"
         )
     facts["Runs on"] = "32-bit and 64-bit floats" if summary["bits_needed"] == 32 else "64-bit only"

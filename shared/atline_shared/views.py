@@ -75,12 +75,13 @@ def _banded(part: "Part", ops: "Ops") -> "Step":
 
 
 def _despike(part: "Part", ops: "Ops") -> "Step":
-    """Pull points that stand alone back to the running median.
+    """Pull points that stand far from the running median back into line with their neighbours.
 
     A real band has steep flanks, which raise its allowance. The pull grows gradually, from
     nothing at the allowance to complete at twice that, so that rounding decides nothing.
     """
     difference = ops.vector([-1.0, 1.0, 0.0])
+    cubic = ops.vector([-1 / 6, 2 / 3, 0.0, 2 / 3, -1 / 6])
 
     def despike(a: "Array") -> "Array":
         changes = ops.correlate(ops.reflect(a, 1), difference, 1)
@@ -88,8 +89,10 @@ def _despike(part: "Part", ops: "Ops") -> "Step":
         usual = ops.running_median(squares, 9) + ops.ranked(squares, ops.width(a) // 2)
         gaps = a - ops.running_median(a, 5)
         excess = ops.positive(gaps * gaps / (usual * part["threshold"] ** 2 + TINY) - 1) / 3
-        kept = ops.positive(excess * -1 + 1)
-        return a + gaps * (kept - 1)
+        pull = ops.positive(excess * -1 + 1) * -1 + 1
+        # On a slope a spike shifts the median by one point, so the median is only a first repair.
+        between = ops.correlate(ops.reflect(a - gaps * pull, 2), cubic, 1)
+        return a + (between - a) * pull
 
     return despike
 

@@ -6,7 +6,6 @@ from atline import groups as grouping
 from atline.classification.roc import area_under_roc
 from atline.conformity import conform
 from atline.data import read_table
-from atline.gates import GATES
 from atline.parts import snv
 from atline.pretreat import Pretreatment
 from atline.training import Selection
@@ -14,6 +13,7 @@ from tests.support import TECATOR, dataset
 
 SPLITS = 120  # for each set, shared among its targets
 MOST_SAMPLES = 40
+GATES = ["depth", "abd", "infimal", "simca"]
 METHODS = [*GATES, "ddsimca"]
 CURVES = ["oregano", "tablets_nir", "tecator", "olive_oil_ftir", "kneading"]
 
@@ -27,10 +27,10 @@ def targets(name):
     variables = {"olive_fatty_acids": "palmitic:eicosenoic"}.get(name)
     table = read_table(dataset(f"{name}.csv"), variables=variables)
     classes = np.array(table.column("class"))
-    # Suspect oregano and adjustable dough are neither genuine nor impostors.
-    pair = {"oregano": ("Oregano", "Non_Or"), "kneading": ("good", "bad")}.get(name)
-    if pair:
-        return table, [(classes == pair[0], classes == pair[1])]
+    if name == "oregano":  # The suspect and the Greek samples are not known to be either.
+        return table, [(classes == "Oregano", classes == "Non_Or")]
+    if name == "kneading":
+        return table, [(classes == "good", classes != "good")]
     return table, [(classes == kind, classes != kind) for kind in np.unique(classes)]
 
 
@@ -45,6 +45,17 @@ def splits(name, count, seed):
             chosen = random.permutation(own)[: min(2 * len(own) // 3, MOST_SAMPLES)]
             known = genuine & np.isin(samples, chosen)
             yield table.take(known), table.readings[genuine & ~known], table.readings[impostors]
+
+
+def batch_splits(name):
+    """As `splits`, but each batch in turn is the unseen one."""
+    table, masks = targets(name)
+    batches = np.array(table.column("batch"))
+    for genuine, impostors in masks:
+        names, sizes = np.unique(batches[genuine], return_counts=True)
+        for batch in names[sizes >= 5]:
+            unseen = genuine & (batches == batch)
+            yield table.take(genuine & ~unseen), table.readings[unseen], table.readings[impostors]
 
 
 def _ddsimca(known):
@@ -64,13 +75,13 @@ def _ddsimca(known):
     return scores
 
 
-def scorer(method, known, pretreat="none"):
+def scorer(method, known, pretreat, group):
     """A function from readings to their scores, and whether each is accepted."""
 
     if method == "ddsimca":
         return _ddsimca(known)
     steps = Pretreatment.parse(pretreat)
-    model = conform(known, Selection("sample"), gate=method, pretreatment=steps).model
+    model = conform(known, Selection(group), gate=method, pretreatment=steps).model
 
     def scores(readings):
         results = model.score_many(readings)
@@ -87,11 +98,12 @@ def with_peaks(known, readings, random):
     return readings + heights[:, None] * np.exp(-0.5 * (channels - at[:, None]) ** 2)
 
 
-def figures(name, method, count=SPLITS, pretreat="none", seed=0):
+def figures(name, method, count=SPLITS, pretreat="none", group="sample", seed=0):
     """Acceptance, specificity, AUC and the share of foreign peaks rejected, in percent."""
     rows, random = [], np.random.default_rng(seed)
-    for known, genuine, impostors in splits(name, count, seed):
-        score = scorer(method, known, pretreat)
+    cases = batch_splits(name) if group == "batch" else splits(name, count, seed)
+    for known, genuine, impostors in cases:
+        score = scorer(method, known, pretreat, group)
         (own, accepted), (other, passed) = score(genuine), score(impostors)
         caught = (
             np.nan if known.discrete else 1 - score(with_peaks(known, genuine, random))[1].mean()
@@ -119,7 +131,13 @@ def main():
     means = np.mean(curves, 0)
     _rates("Mean of these five", means, 1)
     _row("Narrow peaks rejected, mean", [f"{each[3]:.1f}" for each in means])
-    for name in ("tablets_raman", "olive_fatty_acids"):
-        _rates(name, [figures(name, method) for method in METHODS], 1)
-    corrected = [figures("tablets_raman", gate, pretreat="despike,baseline") for gate in GATES]
+    _rates("olive_fatty_acids", [figures("olive_fatty_acids", method) for method in METHODS])
+    # Each split leaves only ten genuine tablets to test, so this set gets more of them.
+    raman = [figures("tablets_raman", method, 4 * SPLITS) for method in METHODS]
+    _rates("tablets_raman", raman, 1)
+    _row("Narrow peaks rejected, Raman", [f"{each[3]:.1f}" for each in raman])
+    corrected = [figures("tablets_raman", gate, SPLITS // 3, "despike,baseline") for gate in GATES]
     _rates("tablets_raman, despike,baseline", corrected, 1)
+    for name in ("tablets_raman", "tablets_nir"):
+        found = [figures(name, method, group="batch") for method in METHODS]
+        _rates(f"{name}, a new batch", found)

@@ -62,3 +62,25 @@ def test_ranges_keep_their_channels():
 def test_a_wrong_step_is_refused(text):
     with pytest.raises(AtlineError):
         treat(text)
+
+
+def raman_like(seed):
+    x = np.arange(400.0)
+    bands = 30 * np.exp(-0.5 * ((x - 100) / 2.5) ** 2) + 10 * np.exp(-0.5 * ((x - 250) / 6) ** 2)
+    return np.random.default_rng(seed).normal(bands, 0.1)[None], Axis(tuple(x), False)
+
+
+def test_despiking_removes_spikes_and_keeps_sharp_bands():
+    clean, axis = raman_like(0)
+    spiked = clean.copy()
+    spiked[0, [0, 40, 180, 181, 399]] += [8, 5, 50, 20, 9]
+    assert treat("despike", clean, axis) == pytest.approx(clean, abs=1e-9)
+    assert treat("despike", spiked, axis) == pytest.approx(clean, abs=0.4)
+
+
+def test_a_baseline_goes_and_the_bands_keep_their_height():
+    clean, axis = raman_like(1)
+    glow = 200 * np.exp(-np.arange(400) / 300)
+    errors = np.abs(treat("baseline", clean + glow, axis) - clean)[0]
+    assert errors.max() < 0.01 * glow.max()
+    assert errors[[100, 250]].max() < 0.5

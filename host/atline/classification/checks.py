@@ -59,7 +59,11 @@ class Permutation:
 
 def permutation_test(rows: Rows, recipe: Recipe, count: int, tick: Tick) -> Permutation:
     """The rows of one class in one group keep a common label, as they are not independent."""
-    rows = rows.take(np.argsort(rows.labels)[evenly_spaced(len(rows.labels), MOST_PERMUTED)])
+    if recipe.method == "logit":  # LDA seeks the same kind of boundary, ten times as fast.
+        recipe = replace(recipe, method="lda")
+    rows = rows.take(
+        np.argsort(rows.labels, kind="stable")[evenly_spaced(len(rows.labels), MOST_PERMUTED)]
+    )
     features = Features.candidates(rows, recipe)
     cells = grouping.number((rows.groups * rows.classes + rows.labels).tolist())
     of_cell = rows.labels[np.unique(cells, return_index=True)[1]]

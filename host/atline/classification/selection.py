@@ -161,7 +161,8 @@ def _choose(evidence: Floats, rows: Rows, method: str) -> tuple[int, int, float]
         best = int(np.argmax(wrong <= wrong.min() + ENOUGH))
     else:
         best = int(np.argmax(losses <= 1.02 * losses.min()))
-    return *divmod(best, evidence.shape[1]), float(sharpnesses[best])
+    candidate, place = divmod(best, evidence.shape[1])
+    return candidate, place, float(sharpnesses[best])
 
 
 def fit_classifier(rows: Rows, recipe: Recipe) -> Fit:

@@ -70,7 +70,7 @@ others_option = click.option(
 force_option = click.option("--force", is_flag=True, help="Export a model that was refused.")
 gate_option = click.option(
     "--gate",
-    type=click.Choice(["depth", "abd", "infimal", "simca"], case_sensitive=False),
+    type=click.Choice(["depth", "abd", "infimal", "simca", "raman"], case_sensitive=False),
     default="depth",
     show_default=True,
     help="How unlike spectra are recognised.",

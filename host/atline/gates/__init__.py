@@ -9,7 +9,7 @@ import numpy as np
 from atline import groups as grouping
 from atline.gates.bands import band_gate, infimal_gate
 from atline.gates.base import Limited, References
-from atline.gates.depth import depth_gate
+from atline.gates.depth import depth_gate, looks_like_raman
 from atline.gates.simca import simca_gate
 from atline.linalg import evenly_spaced
 from atline.parts import Floats, Integers, compact
@@ -25,6 +25,7 @@ GATES: dict[str, Callable[[References, float], Limited]] = {
     "abd": band_gate,
     "infimal": infimal_gate,
     "simca": simca_gate,
+    "raman": partial(depth_gate, raman=True),
 }
 
 
@@ -51,15 +52,21 @@ def fit_gate(
         raise AtlineError(f"the coverage is a share from 0.5 to 0.9999, not {coverage}")
     if components and method != "simca":
         raise AtlineError(f"the {method} gate has no components to set; add --gate simca")
+    if method == "raman" and training.table.discrete:
+        raise AtlineError("the raman gate needs a curve; use --gate depth")
+    raman = method == "raman" or (method == "depth" and looks_like_raman(training.table))
     rows = evenly_spaced(len(training.readings), MOST_SPECTRA)
     groups, readings = training.groups[rows], training.readings[rows]
     folds = grouping.deal(groups if can_hold_out(groups) else rows, most_folds)
     treated = (pretreatment or Pretreatment()).fit(readings, Axis.of(training.table))
-    fit = partial(simca_gate, components=components) if components else GATES[method]
+    fit = GATES["raman" if raman else method]
+    if components:
+        fit = partial(simca_gate, components=components)
     gate = fit(References(readings, folds, training.table.discrete, treated.view), coverage)
     low, high = training.readings.min(0), training.readings.max(0)
     part = gate.part | {
         "method": method,
+        "raman": raman,
         "coverage": coverage,
         "verdict": verdict,
         "band": {"low": compact(low), "high": compact(high)},

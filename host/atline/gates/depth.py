@@ -1,6 +1,7 @@
 """The default gate: modal depths of a curve's amount, shape and curvature, and its worst peak.
 
 Discrete variables have no shape, so they get two modal depths, one blunt and one sharp.
+Raman spectra get the whole smoothed curve in place of the amount, and fine detail counts less.
 """
 
 from collections.abc import Callable
@@ -8,6 +9,7 @@ from functools import partial
 
 import numpy as np
 
+from atline.data import Table
 from atline.gates.base import (
     RESOLUTION,
     Limited,
@@ -18,7 +20,18 @@ from atline.gates.base import (
 )
 from atline.gates.limit import predictive_limit, student_fit
 from atline.linalg import evenly_spaced, principal_axes
-from atline.parts import OPS, READING, Floats, Mask, View, compact, run_distances, see, view
+from atline.parts import (
+    OPS,
+    READING,
+    Floats,
+    Mask,
+    View,
+    compact,
+    run_distances,
+    see,
+    see_all,
+    view,
+)
 from atline_shared.gate import join_distances
 from atline_shared.hints import Part
 
@@ -26,6 +39,15 @@ MOST_REFERENCES = 100
 
 # Makes a distance from the references' values of a view, and that view.
 Fitter = Callable[[Floats, View], Part]
+# Each view, its distance, and by how many of its own scales that counts less than the others.
+Recipe = list[tuple[View, Fitter, float]]
+
+
+def looks_like_raman(table: Table) -> bool:
+    """Raman shifts start nearer 0 than an infrared spectrum does, and run past a visible one."""
+    if table.discrete or table.unit == "nm":
+        return False
+    return float(table.channels[0]) < 350 and 1500 <= float(table.channels[-1]) <= 4500
 
 
 def _gaussian(sigma: float) -> tuple[Floats, Floats]:
@@ -40,6 +62,10 @@ def _derivative(of: View, sigma: float, order: int) -> Part:
     t, bell = _gaussian(sigma)
     kernel = bell * (t if order == 1 else t * t - bell @ (t * t))
     return view("correlate", of, kernel=kernel, step=max(1, int(sigma + 0.5)))
+
+
+def _smooth(of: View, sigma: float) -> Part:
+    return view("correlate", of, kernel=_gaussian(sigma)[1], step=max(1, int(sigma + 0.5)))
 
 
 def _high_pass(of: View, sigma: float) -> Part:
@@ -82,7 +108,7 @@ def _peak(seen: Floats, source: View, least_level_sd: float) -> Part:
     return {"kind": "peak", "view": view("scale", centred, gain=compact(variance**-0.5))}
 
 
-def _curve_recipe(readings: Floats, source: View) -> list[tuple[View, Fitter]]:
+def _curve_recipe(readings: Floats, source: View, raman: bool) -> Recipe:
     treated = see(source, readings)
     channels = treated.shape[1]
     sigma = max(min(2, channels / 50), channels / 350)
@@ -91,17 +117,20 @@ def _curve_recipe(readings: Floats, source: View) -> list[tuple[View, Fitter]]:
     shape = view("snv", _derivative(source, sigma, 1))
     curvature = _derivative(normalised, 1.5 * sigma, 2)
     peaks = view("join", _high_pass(normalised, 1.5 * sigma), view("mean", source))
-    return [
-        (amount, partial(_modal, variance=damped_variance)),
-        (shape, _modal),
-        (curvature, _modal),
-        (peaks, partial(_peak, least_level_sd=0.01 * treated.std(1).mean())),
-    ]
+    peak = partial(_peak, least_level_sd=0.01 * treated.std(1).mean())
+    scaled = partial(_modal, variance=damped_variance)
+    if raman:
+        # The laser lights a small spot, so band heights vary from one tablet to the next. The
+        # broad background, which every derivative removes, tells products apart better.
+        broad = (_smooth(source, sigma), partial(scaled, ridge_share=0.001), 0)
+        return [broad, (shape, _modal, 2), (curvature, _modal, 2), (peaks, peak, 2)]
+    # A largest-of-many score is noisy, so the peak counts for less.
+    return [(amount, scaled, 0), (shape, _modal, 0), (curvature, _modal, 0), (peaks, peak, 1)]
 
 
-def _discrete_recipe(source: View) -> list[tuple[View, Fitter]]:
+def _discrete_recipe(source: View) -> Recipe:
     autoscaled = partial(_modal, variance=own_variance, most_axes=40)
-    return [(source, partial(autoscaled, ridge_share=share)) for share in (0.03, 1e-4)]
+    return [(source, partial(autoscaled, ridge_share=share), 0) for share in (0.03, 1e-4)]
 
 
 def _placing(source: View, channels: int, width: int) -> Part:
@@ -112,11 +141,21 @@ def _placing(source: View, channels: int, width: int) -> Part:
     return {"first": max(channels - 1 - stride * (width - 1), 0) // 2, "stride": stride}
 
 
-def depth_gate(references: References, coverage: float) -> Limited:
+def _without_each(distances: Floats) -> tuple[Floats, Floats]:
+    """For each row, the location and scale of all the others."""
+    others = np.arange(len(distances) - 1)[:, None]
+    return student_fit(distances[others + (others >= np.arange(len(distances)))])
+
+
+def depth_gate(references: References, coverage: float, raman: bool = False) -> Limited:
     readings, source = references.readings, references.source
-    recipe = _discrete_recipe(source) if references.discrete else _curve_recipe(readings, source)
+    if references.discrete:
+        recipe = _discrete_recipe(source)
+    else:
+        recipe = _curve_recipe(readings, source, raman)
     # Views are computed once for all folds.
-    views = [(wanted, fit, see(wanted, readings)) for wanted, fit in recipe]
+    sources, fitters, handicaps = zip(*recipe, strict=True)
+    views = list(zip(sources, fitters, see_all(list(sources), readings), strict=True))
 
     def against_the_rest(out: Mask) -> Floats:
         return np.hstack(
@@ -129,8 +168,9 @@ def depth_gate(references: References, coverage: float) -> Limited:
         for wanted, fit, seen in views
     ]
     location, scale = student_fit(held_out)
-    # A largest-of-many score is noisy, so the peak counts for one scale less than the others.
-    location += scale * [distance["kind"] == "peak" for distance in distances]
-    scores = join_distances(held_out, location, scale, OPS)[:, 0]
+    # Raman distances are skewed, and a row that helps to set its own scale hides part of that.
+    centres, scales = _without_each(held_out) if raman else (location, scale)
+    scores = join_distances(held_out, centres + scales * handicaps, scales, OPS)[:, 0]
+    location = location + scale * handicaps
     part = {"distances": distances, "location": location, "scale": scale, "tolerance": 0.02}
     return Limited(part | {"limit": predictive_limit(scores, coverage)}, scores)

@@ -10,7 +10,8 @@ from atline.classification.checks import Permutation
 from atline.classification.fitting import Classification
 from atline.parts import Floats
 from atline.report import BLUE, GREY, RED
-from atline.report.conformity import MOST_LISTED, confused, roc_plot
+from atline.report.conformity import MOST_LISTED, confused
+from atline.report.drawing import MOST_IN_LEGEND, legend_beside, logarithmic, roc_plot
 from atline.report.spectra import along_axis
 from atline.summary import describe_model
 
@@ -27,64 +28,54 @@ def _conclusion(made: Classification) -> Conclusion:
     )
 
 
-def _along(title: str, made: Classification, curves: dict[str, Floats], **how: Any) -> Plot:
-    """Curves on the treated axis, or for discrete variables a group of points at each."""
-
-    def draw(axes: Any) -> None:
-        x = along_axis(axes, how["channels"], made.file.model.unit)
-        for name, values in curves.items():
-            used = (values != how.get("level")) | (not how["points"])
-            axes.plot(x[used], values[used], "o" if how["points"] else "-", lw=1, label=name)
-        if "level" in how:
-            axes.axhline(how["level"], color=GREY, linewidth=0.8)
-            axes.update_datalim([(x[0], how["level"]), (x[-1], how["level"])])
-            axes.autoscale_view()
-        axes.set(ylabel=how["label"], yscale=how.get("scale", "linear"))
-        if len(curves) <= MOST_LISTED:
-            axes.legend()
-
-    return Plot(title, draw, how["caption"], wide=True)
+def _trace(axes: Any, x: Floats, curves: dict[str, Floats], points: bool) -> None:
+    for name, values in curves.items():
+        axes.plot(x, values, "o" if points else "-", linewidth=1, label=name)
+    if len(curves) <= MOST_IN_LEGEND:
+        legend_beside(axes)
 
 
 def _means(made: Classification, classes: list[str]) -> Plot:
-    rows = made.rows
-    standard = (rows.readings - rows.readings.mean(0)) / (rows.readings.std(0) + 1e-300)
-    means = {name: standard[rows.labels == label].mean(0) for label, name in enumerate(classes)}
-    return _along(
-        "Class means",
-        made,
-        means,
-        channels=rows.axis.channels,
-        points=rows.axis.discrete,
-        label="SDs from the overall mean",
-        caption="Where the classes differ, before any pretreatment.",
-    )
+    def draw(axes: Any) -> None:
+        rows = made.rows
+        standard = (rows.readings - rows.readings.mean(0)) / (rows.readings.std(0) + 1e-300)
+        means = {name: standard[rows.labels == k].mean(0) for k, name in enumerate(classes)}
+        x = along_axis(axes, rows.axis.channels, made.file.model.unit)
+        _trace(axes, x, means, rows.axis.discrete)
+        axes.set_ylabel("SDs from the overall mean")
+
+    caption = "Where the classes differ, before any pretreatment."
+    return Plot("Class means", draw, caption, wide=True)
 
 
-def _function(made: Classification, classes: list[str]) -> Iterator[Plot]:
-    fit = made.fit
-    if fit.weights is None:
-        return
-    effects = fit.weights * fit.spreads
+def _function(made: Classification, classes: list[str], weights: Floats) -> Plot:
+    fit, model = made.fit, made.file.model
+    odds = model.header["about"]["method"] == "logit"
+    effects = np.where(weights.any(0), weights * fit.spreads, np.nan)
     if len(classes) == 2:
-        curves = {f"{classes[1]} against {classes[0]}": effects[1] - effects[0]}
+        against, curves = classes[0], {classes[1]: effects[1] - effects[0]}
     else:
-        names = [f"{name} against the average class" for name in classes]
-        curves = dict(zip(names, effects - effects.mean(0), strict=True))
-    how = {"channels": fit.axis.channels, "points": fit.axis.discrete or "variables" in fit.chosen}
-    caption = "For a rise of one SD in one treated channel, with the others held still."
-    if made.file.model.header["about"]["method"] == "logit":
-        odds = {name: np.exp(np.clip(values, -50, 50)) for name, values in curves.items()}
-        how |= {"level": 1, "scale": "log", "label": "Odds ratio", "caption": caption}
-        yield _along("Odds ratios", made, odds, **how)
-    else:
-        how |= {"level": 0, "label": "Change in log odds", "caption": caption}
-        yield _along("Discriminant function", made, curves, **how)
+        against = "the average class"
+        curves = dict(zip(classes, effects - effects.mean(0), strict=True))
+    if odds:
+        curves = {name: np.exp(np.clip(values, -50, 50)) for name, values in curves.items()}
+
+    def draw(axes: Any) -> None:
+        x = along_axis(axes, fit.axis.channels, model.unit)
+        axes.plot(x[[0, -1]], [float(odds)] * 2, color=GREY, linewidth=0.8)
+        _trace(axes, x, curves, fit.axis.discrete or "variables" in fit.chosen)
+        axes.set_ylabel("Odds ratio" if odds else "Change in log odds")
+        if odds:
+            logarithmic(axes)
+
+    caption = f"Against {against}, when one treated channel rises by its SD and the rest stay."
+    return Plot("Odds ratios" if odds else "Discriminant function", draw, caption, wide=True)
 
 
 def _permutations(test: Permutation) -> Plot:
     def draw(axes: Any) -> None:
-        axes.hist(100 * test.shuffled, 15, color=BLUE, alpha=0.7, label="shuffled labels")
+        bins = np.linspace(0, 100 * test.shuffled.max() + 1, 40).tolist()
+        axes.hist(100 * test.shuffled, bins, color=BLUE, alpha=0.7, label="shuffled labels")
         axes.axvline(100 * test.error, color=RED, label="true labels")
         axes.set(xlabel="Lowest cross-validated error (%)", ylabel="Shuffles")
         axes.legend()
@@ -123,4 +114,5 @@ def classification_report(made: Classification) -> Iterator[Block]:
     yield from _mistakes(made, classes)
     yield Heading("What tells the classes apart")
     yield _means(made, classes)
-    yield from _function(made, classes)
+    if made.fit.weights is not None:
+        yield _function(made, classes, made.fit.weights)

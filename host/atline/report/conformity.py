@@ -6,31 +6,17 @@ from typing import Any
 import numpy as np
 
 from atline.blocks import Block, Conclusion, Grid, Heading, Plot
-from atline.classification.roc import area_under_roc, roc_curve
 from atline.conformity import Conformity
 from atline.gates.others import Product
 from atline.parts import Floats
 from atline.report import BLUE, GREY, RED
+from atline.report.drawing import logarithmic, roc_plot
 from atline.report.spectra import along_axis
 from atline.summary import describe_model, listing
 from atline_shared import Model
 from atline_shared.gate import Gate
 
 MOST_LISTED = 10
-
-
-def roc_plot(curves: dict[str, tuple[Floats, Floats]], x_label: str, y_label: str) -> Plot:
-    """For each name, the scores of the rows to find and of the rest."""
-
-    def draw(axes: Any) -> None:
-        axes.plot([0, 1], [0, 1], color=GREY, linewidth=0.8, linestyle="--")
-        for name, scores in curves.items():
-            axes.plot(*roc_curve(*scores), label=f"{name}: area {area_under_roc(*scores):.3f}")
-        axes.set(xlabel=x_label, ylabel=y_label)
-        if len(curves) <= MOST_LISTED:
-            axes.legend(loc="lower right")
-
-    return Plot("ROC", draw, "Every possible threshold. The dashed line is chance.")
 
 
 def confused(others: Sequence[Product]) -> Iterator[Conclusion]:
@@ -62,7 +48,7 @@ def _scores(gate: Gate, own: Floats, others: Sequence[Product]) -> Plot:
             axes.scatter(across, scores, 10, RED if place else BLUE, alpha=0.6, linewidths=0)
         axes.axhline(gate.limit, color=GREY, linestyle="--")
         if gate.method in ("abd", "simca"):
-            axes.set_yscale("log")
+            logarithmic(axes)
         labels = ["own, held out", *(product.name for product in others)]
         axes.set_xticks(range(len(series)), labels, rotation=60 * (len(series) > 5))
         axes.set_ylabel("Score")

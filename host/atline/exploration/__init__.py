@@ -1,0 +1,1 @@
+"""A first look at a table: its variables, its rows, its structure, and what a factor does."""

@@ -1,0 +1,76 @@
+"""Functional analysis of variance: does a factor change the curves? Tested by permutation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from atline import groups as grouping
+from atline.parts import Floats, Integers
+from atline_shared import AtlineError
+
+PERMUTATIONS = 999
+MOST_LEVELS = 50
+
+
+@dataclass(frozen=True)
+class Anova:
+    levels: list[str]
+    within_groups: bool  # whether each group was measured at several levels
+    share: float  # of the variance (within groups, if so) that the factor explains
+    p: float
+    effects: Floats  # levels × channels
+    f: Floats  # for each channel
+    f_limit: float  # that no channel's F passes in 95% of the shuffles
+
+
+def _means(values: Floats, labels: Integers) -> Floats:
+    sums = np.zeros((labels.max() + 1, values.shape[1]))
+    np.add.at(sums, labels, values)
+    return np.asarray(sums / np.bincount(labels)[:, None])
+
+
+def anova(values: Floats, cells: Sequence[str], groups: Integers, name: str) -> Anova:
+    """Repeats of a group at one level are averaged, as they are not independent.
+
+    Where groups span levels, each is compared only with itself, and shuffled only within itself.
+    """
+    levels, labels = list(dict.fromkeys(cells)), grouping.number(cells)
+    units = grouping.number((groups * len(levels) + labels).tolist())
+    first = np.unique(units, return_index=True)[1]
+    values, labels, blocks = _means(values, units), labels[first], groups[first]
+    within = bool(np.bincount(blocks).max() > 1)
+    blocks = grouping.number(blocks.tolist()) if within else np.zeros_like(blocks)
+    degrees = len(labels) - blocks.max() - len(levels)
+    if not 2 <= len(levels) <= MOST_LEVELS or degrees < 1:
+        raise AtlineError(
+            f"{name} has {len(levels)} level(s) in {len(labels)} independent spectra; a factor "
+            f"needs 2 to {MOST_LEVELS} levels, and several samples at each"
+        )
+    centred = values - _means(values, blocks)[blocks]
+    design = np.eye(len(levels))[labels]
+    design -= _means(design, blocks)[blocks]
+    directions, sizes, _ = np.linalg.svd(design, full_matrices=False)
+    directions = directions[:, sizes > 1e-8].T
+    total = np.square(centred).sum(0) + 1e-300
+
+    def explained(order: Integers) -> Floats:
+        return np.asarray(np.square(directions[:, order] @ centred).sum(0))
+
+    def f_ratio(share: Floats) -> Floats:
+        return np.asarray(share / len(directions) / np.maximum(1 - share, 1e-12) * degrees)
+
+    random, home = np.random.default_rng(0), np.argsort(np.argsort(blocks, kind="stable"))
+    found = explained(np.arange(len(labels)))
+    orders = (np.lexsort((random.random(len(labels)), blocks))[home] for _ in range(PERMUTATIONS))
+    shuffled = np.array([explained(order) for order in orders])
+    as_large = np.sum(shuffled.sum(1) >= found.sum() * (1 - 1e-9))
+    return Anova(
+        levels,
+        within,
+        float(found.sum() / total.sum()),
+        float((1 + as_large) / (1 + PERMUTATIONS)),
+        np.linalg.pinv(design, 1e-8) @ centred,
+        f_ratio(found / total),
+        float(np.quantile(f_ratio((shuffled / total).max(1)), 0.95, method="higher")),
+    )
