@@ -17,7 +17,7 @@ FEWEST_LEFT = 4  # spectra that must remain when any one group is held out
 FEWEST_BATCHES = 4
 FEWEST_SAMPLES = 10
 # Columns in which the device exports its settings. A model holds only for the same ones.
-SETTINGS = ("gain", "integration_ms", "lamp")
+SETTINGS = ("gain", "integration_ms", "lamp", "readout")
 
 
 @dataclass(frozen=True)

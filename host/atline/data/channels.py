@@ -40,6 +40,16 @@ def is_axis_title(header: str) -> bool:
     return bool(_AXIS_TITLE.fullmatch(names.folded(header)))
 
 
+def _units_in(text: str) -> list[str]:
+    said = names.folded(text)
+    return [u for u, form in _UNITS.items() if re.search(rf"(?<![a-w])({form})(?![a-z])", said)]
+
+
+def unit_in(text: str) -> str:
+    """The unit of an axis that a title names, if it names one."""
+    return "".join(_units_in(text)[:1])
+
+
 def channel_columns(
     headers: list[str], variables: str | Sequence[str] | None, source: str
 ) -> list[int]:
@@ -76,8 +86,7 @@ def label_channels(
         axis = [parse_number(numeral, decimal) for numeral in numerals]
     except DoubtfulNumber as doubt:
         raise AtlineError(f"{place}: {doubt}") from None
-    said = names.folded(" | ".join(chosen))
-    units = [u for u, form in _UNITS.items() if re.search(rf"(?<![a-w])({form})(?![a-z])", said)]
+    units = _units_in(" | ".join(chosen))
     if len(units) > 1:
         raise AtlineError(f"{place}: the axis mixes {' and '.join(units)}. Keep one unit.")
     if units == ["um"]:

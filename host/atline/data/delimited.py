@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from atline.data.files import read_file
 from atline_shared import AtlineError
 
 BREAK = "\x01"  # no text holds this, so it can part cells that hold the file's own separator
@@ -18,10 +17,7 @@ MAX_ROWS = 1_000_000
 MAX_COLUMNS = 100_000
 
 _OTHER_FORMATS = {
-    b"PK\x03\x04": "an Excel workbook or a zip archive",
-    b"\xd0\xcf": "a Shimadzu .spc file or an old Excel workbook",
-    b"\x0a\x0a\xfe\xfe": "a Bruker OPUS file",
-    b"##TITLE": "a JCAMP-DX file",
+    b"\xd0\xcf": "Shimadzu's .spc format, or an old or locked Excel workbook",
     b"\x1f\x8b": "a gzip archive",
     b"%PDF": "a PDF document",
 }
@@ -65,9 +61,9 @@ class Sheet(NamedTuple):
     ends_abruptly: bool  # whether the last row may have been cut short
 
 
-def read_delimited(source: str) -> Sheet:
-    """Split a text file at tabs, semicolons, bars or commas."""
-    lines = list(islice(_lines(_decode(read_file(source), source)), MAX_ROWS + 2))
+def split_text(text: str, source: str) -> Sheet:
+    """Split text at tabs, semicolons, bars or commas."""
+    lines = list(islice(_lines(text), MAX_ROWS + 2))
     if len(lines) > MAX_ROWS + 1:
         raise AtlineError(f"{source}: more than the limit of {MAX_ROWS:,} rows. Split the table.")
     separator = _separator(lines, source)
@@ -75,7 +71,7 @@ def read_delimited(source: str) -> Sheet:
     return Sheet(source, rows, "," if separator == ";" else ".", bool(lines[-1].strip()))
 
 
-def _decode(content: bytes, source: str) -> str:
+def decode(content: bytes, source: str) -> str:
     from charset_normalizer import from_bytes
 
     kinds = [kind for magic, kind in _OTHER_FORMATS.items() if content.startswith(magic)]

@@ -78,30 +78,13 @@ def _is_units_row(cells: list[str]) -> bool:
 
 
 def _check_layout(headers: list[str], body: list[Row], source: str, line: int) -> None:
-    """Refuse the layouts in which readings would be taken for an axis."""
+    """Refuse a table in which readings would be taken for an axis."""
     place = f"{source}, row {line}"
-    if not names.names_samples(headers[0]) and _has_axis_column(headers, body):
-        raise AtlineError(
-            f"{source}: the axis runs down the first column. Transpose the table, so that each "
-            "row is one sample."
-        )
     if not any(map(names.names_samples, headers[:5])) and _reads_like_a_sample(headers, body):
         raise AtlineError(
             f"{place}: this row holds readings, and no header above it is as wide. Add a row "
             "that names each column, such as sample,fat,850,852."
         )
-
-
-def _has_axis_column(headers: list[str], body: list[Row]) -> bool:
-    """Whether numbers in order stand under a title such as `Wavelength`, or under no title."""
-    firsts = [row.text.partition(row.separator)[0].strip() for row in body[:HEAD_ROWS]]
-    titles = [0] if is_axis_title(headers[0]) or (is_number(headers[0]) and len(body) > 20) else []
-    titles += [index + 1 for index, cell in enumerate(firsts) if is_axis_title(cell)]
-    if not titles or len(firsts) < titles[-1] + 2:
-        return False
-    numbers = _roughly(firsts[titles[-1] :])
-    steps = np.diff(numbers)
-    return bool((np.all(steps > 0) or np.all(steps < 0)) and numbers.min() >= 100)
 
 
 def _reads_like_a_sample(headers: list[str], body: list[Row]) -> bool:
@@ -110,7 +93,7 @@ def _reads_like_a_sample(headers: list[str], body: list[Row]) -> bool:
     rows = [cells[:shown] for cells in map(Row.cells, body[:10]) if len(cells) >= shown]
     if not rows:
         return False
-    supposed, below = _roughly(headers[:shown]), np.array([_roughly(cells) for cells in rows])
+    supposed, below = roughly(headers[:shown]), np.array([roughly(cells) for cells in rows])
     numeric = ~np.isnan(below).any(axis=0)
     labels = [h for h, n in zip(headers, numeric & np.isnan(supposed), strict=False) if n]
     both = numeric & ~np.isnan(supposed)
@@ -127,7 +110,7 @@ def _reads_like_a_sample(headers: list[str], body: list[Row]) -> bool:
     return bool(np.mean(np.abs(supposed - below[0]) <= reach) > 0.8)
 
 
-def _roughly(cells: list[str]) -> np.ndarray:
+def roughly(cells: list[str]) -> np.ndarray:
     """Cells as numbers, well enough to judge a layout before the decimal mark is known."""
     numbers = (parse_number(cell.replace(",", "."), ".") for cell in cells)
     return np.fromiter(numbers, float)

@@ -1,6 +1,5 @@
-"""From a file to a Table."""
+"""From rows of cells to a Table."""
 
-import os
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
@@ -9,11 +8,10 @@ from numpy.typing import NDArray
 
 from atline.data import names
 from atline.data.channels import channel_columns, label_channels
-from atline.data.delimited import BREAK, Row, Sheet, read_delimited
-from atline.data.files import FilePath
+from atline.data.delimited import BREAK, Row, Sheet
 from atline.data.header import distinct, split_header
 from atline.data.numbers import DoubtfulNumber, decimal_mark, is_number, parse_number
-from atline.data.table import Table
+from atline.data.table import AXIS_UNIT, Table
 from atline_shared import AtlineError
 from atline_shared.text import cell_text
 
@@ -24,19 +22,7 @@ _CELLS_AT_ONCE = 50_000
 _ROWS_FOR_DECIMAL_MARK = 50
 
 
-def read_table(
-    path: FilePath,
-    *,
-    variables: str | Sequence[str] | None = None,
-    discrete: bool | None = None,
-) -> Table:
-    """Read a table with one row for each reading, or raise AtlineError.
-
-    The channels are the columns headed by a position, such as `1940` or `600 cm-1`. Where there
-    are none, `variables` picks them: "FIRST:LAST", or a sequence of names. `discrete` overrides
-    the rule that fewer than 30 channels form no curve.
-    """
-    sheet = read_delimited(os.fspath(path))
+def sheet_as_table(sheet: Sheet, variables: str | Sequence[str] | None) -> Table:
     line, headers, body = split_header(sheet)
     place = f"{sheet.source}, row {line}"
     if len(body) * len(headers) > MAX_CELLS:
@@ -54,21 +40,19 @@ def read_table(
     channels = label_channels(labels, chosen, variables, decimal, place)
     readings = _readings(rows, channels.columns, labels, decimal, sheet.source)
     columns = _text_columns(texts, others, headers, labels, place)
+    stated = set(columns.pop(AXIS_UNIT, [""]))
+    if len(stated) > 1:
+        raise AtlineError(
+            f"{sheet.source}: column {AXIS_UNIT!r} has several units. Split the table."
+        )
+    unit, lines = channels.unit or stated.pop(), [row.line for row in rows]
     return Table(
-        sheet.source,
-        readings,
-        channels.labels,
-        channels.unit,
-        discrete,  # type: ignore[arg-type]  # None leaves it to the table
-        columns,
-        [row.line for row in rows],
-        decimal,
+        sheet.source, readings, channels.labels, unit, columns=columns, lines=lines, decimal=decimal
     )
 
 
-def read_columns(path: FilePath) -> Table:
-    """Read a table that has no channels, such as a laboratory's sheet of results."""
-    sheet = read_delimited(os.fspath(path))
+def sheet_as_columns(sheet: Sheet) -> Table:
+    """A table of text alone, with no channels."""
     line, headers, body = split_header(sheet)
     place, everything = f"{sheet.source}, row {line}", list(range(len(headers)))
     rows = list(_even_rows(sheet, body, len(headers), 0))

@@ -14,6 +14,7 @@ from atline_shared import AtlineError, ChannelError
 from atline_shared.channels import match_channels
 
 FEWEST_CURVE_CHANNELS = 30
+AXIS_UNIT = "axis_unit"  # a column, so that the channels' headers can be plain numbers
 
 _IDENTIFIERS = {"id", "name", "no", "no.", "nr", "#", "column 1", "unnamed: 0"}
 _CATEGORIES = {"batch", "class", "instrument", "set"}
@@ -180,11 +181,9 @@ class Table:
 
     @property
     def channel_headers(self) -> list[str]:
-        """Each channel as a header: its name, or its position in full, with the unit if known."""
+        """Each channel as a header: its name, or its position in full."""
         return [
-            channel
-            if isinstance(channel, str)
-            else f"{np.format_float_positional(channel, trim='-')} {self.unit}".rstrip()
+            channel if isinstance(channel, str) else np.format_float_positional(channel, trim="-")
             for channel in self.channels
         ]
 

@@ -8,7 +8,7 @@ from typing import TextIO
 from atline.data import names
 from atline.data.files import FilePath, replace_file
 from atline.data.numbers import decimal_mark, is_number
-from atline.data.table import Table
+from atline.data.table import AXIS_UNIT, Table
 from atline_shared.text import spreadsheet_cell
 
 
@@ -31,6 +31,8 @@ def _lines(table: Table) -> list[str]:
         renamed = header == table.sample_column and names.names_samples(header)
         if not renamed:
             columns[header] = with_points(cells, table.decimal)
+    if table.unit:
+        columns[AXIS_UNIT] = [table.unit] * len(table)
     lines = [_joined([*columns, *table.channel_headers]) + "\n"]
     for *cells, reading in zip(*columns.values(), table.readings, strict=True):
         numbers = ",".join(map(repr, reading.tolist())).replace("nan", "")

@@ -10,6 +10,7 @@ import numpy as np
 
 from atline import groups as grouping
 from atline.data import Table
+from atline.data.merging import interpolate
 from atline.export import fingerprints
 from atline.parts import Floats, Integers
 from atline.prediction import readings_for
@@ -38,8 +39,8 @@ def _own_spectra(model: Model, table: Table) -> Table:
     return own.take(np.isin(prints, wanted) & [name not in excluded for name in table.samples])
 
 
-def _on_second_axis(own: Table, second: Table) -> tuple[tuple[float, ...], Floats]:
-    """The second instrument's channels within the model's range, and how to interpolate to them."""
+def _second_axis(own: Table, second: Table) -> tuple[float, ...]:
+    """The second instrument's channels within the model's range."""
     if own.discrete or second.discrete or (own.unit and second.unit and own.unit != second.unit):
         raise ChannelError(f"{second.source}: the second instrument needs the model's own channels")
     old, new = np.array(own.channels), np.array(second.channels)
@@ -48,13 +49,7 @@ def _on_second_axis(own: Table, second: Table) -> tuple[tuple[float, ...], Float
         raise ChannelError(
             f"{second.source}: the second instrument covers too little of the model's range"
         )
-    return tuple(new.tolist()), np.interp(new, old, np.arange(len(old)))
-
-
-def _resampled(readings: Floats, places: Floats | None) -> Floats:
-    if places is None:
-        return readings
-    return np.array([np.interp(places, np.arange(len(row)), row) for row in readings])
+    return tuple(new.tolist())
 
 
 def _means(table: Table, readings: Floats) -> dict[str, Floats]:
@@ -85,16 +80,14 @@ def as_if_on_second(
             "the transfer samples need the same names on both instruments, in `sample`"
         )
     own, about = _own_spectra(model, table), model.header["about"]
-    channels, places = own.channels, None
+    channels, on_first, spectra = own.channels, readings_for(model, first), own.readings
     try:
         on_second = second.on_channels_of(own)
     except ChannelError:
-        channels, places = _on_second_axis(own, second)
+        channels = _second_axis(own, second)
         on_second = second.readings[:, np.isin(second.channels, channels)]
-    before, after = (
-        _means(first, _resampled(readings_for(model, first), places)),
-        _means(second, on_second),
-    )
+        on_first, spectra = (interpolate(x, own.channels, channels) for x in (on_first, spectra))
+    before, after = _means(first, on_first), _means(second, on_second)
     names = [name for name in after if name in before]
     differences = np.array([after[name] - before[name] for name in names])
     gross = (
@@ -119,7 +112,7 @@ def as_if_on_second(
     columns |= {name: [value] * len(own) for name, value in settings_of(second).items()}
     carried = replace(
         own,
-        readings=_resampled(own.readings, places) + differences[chosen],
+        readings=spectra + differences[chosen],
         channels=channels,
         columns=columns | {GROUP: list(map(str, groups))},
     )

@@ -121,7 +121,7 @@ def test_other_axes(read):
         ("sample,850,,854\na,1,2,3\n", "column 3 has numbers but no header"),
         ("sample,850nm,900cm-1\na,1,2\n", "mixes nm and cm-1"),
         ("sample,oleic,stearic\na,1,2\n", "--variables FIRST:LAST"),
-        ("Wavelength,1,2\n850,0.1,0.2\n852,0.1,0.3\n", "Transpose"),
+        ("Wavelength,201,202\n850,0.1,0.2\n852,0.1,0.3\n", "--samples-in"),
         (CLEAN[:-8], "row 4: .* cut short"),
         (CLEAN.replace("2.834,", ""), "row 3: .* cut short"),
         (CLEAN.replace("007", "7, left"), "row 3: the header has 6 cells and this row 7"),
@@ -134,7 +134,6 @@ def test_other_axes(read):
         (b"PK\x03\x04" + bytes(60), "Excel workbook"),
         (bytes(range(256)), "binary"),
         (CLEAN.encode("utf-16-le"), "oddly encoded.*UTF-8"),
-        ("Date: today\n" + "".join(f"{nm}.5\t{nm % 7}\n" for nm in range(900, 930)), "Transpose"),
     ],
 )
 def test_refusals_name_the_cause(read, content, message):
@@ -144,7 +143,7 @@ def test_refusals_name_the_cause(read, content, message):
 
 def test_unreadable_paths(tmp_path):
     for path in (tmp_path, tmp_path / "absent.csv"):
-        with pytest.raises(AtlineError, match="cannot be read"):
+        with pytest.raises(AtlineError, match=r"cannot be read|a folder must hold"):
             read_table(path)
 
 

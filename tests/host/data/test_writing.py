@@ -21,7 +21,10 @@ def written(table):
 
 def test_plain_csv_with_sample_first_and_the_axis_rising(read):
     table = read("fat;Sample ID;852 nm;850 nm\n22,5;1,5;0,25;\n<0,1;=A1;1;2\n")
-    assert written(table) == 'sample,fat,850 nm,852 nm\n"1,5",22.5,,0.25\n\'=A1,"<0,1",2.0,1.0\n'
+    assert (
+        written(table)
+        == 'sample,fat,axis_unit,850,852\n"1,5",22.5,nm,,0.25\n\'=A1,"<0,1",nm,2.0,1.0\n'
+    )
 
 
 @given(
