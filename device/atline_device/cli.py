@@ -1,6 +1,7 @@
 """The `atline-device` command."""
 
 import argparse
+import importlib
 import io
 import json
 import os
@@ -25,7 +26,8 @@ Action = Callable[[Options, argparse.Namespace], int | None]
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    given = _parser().parse_args(arguments)
+    arguments = sys.argv[1:] if arguments is None else arguments
+    given = _parser(arguments[0] if arguments else "").parse_args(arguments)
     try:
         _configure_stdout()
         status: int | None = given.action(Options(given), given)
@@ -129,6 +131,17 @@ def _export(options: Options, _: argparse.Namespace) -> None:
         write_csv(reader, sys.stdout)
 
 
+def _serve(options: Options, given: argparse.Namespace) -> Any:
+    given.data = options.need("data")
+    return given.module.run(given, options.get("serve") or {})
+
+
+def _bundle(options: Options, given: argparse.Namespace) -> Any:
+    given.settings, given.options = options.settings(), options
+    given.model, given.baud = options.get("model"), options.get("baud")
+    return given.module.run(given, options.get("bundle") or {})
+
+
 def _show_result(message: Message, options: Options) -> None:
     if options.get("json"):
         print(json.dumps(message["result"]), flush=True)
@@ -154,7 +167,7 @@ def _configure_stdout(encoding: str | None = None, newline: str | None = None) -
         sys.stdout.reconfigure(encoding=encoding, newline=newline, errors="backslashreplace")
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser(chosen: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="atline-device", description="Measure beside the line, and keep every result."
     )
@@ -177,4 +190,11 @@ def _parser() -> argparse.ArgumentParser:
     add("acknowledge", _acknowledge, "Acknowledge a counter's alarm.", OPTIONS)
     add("status", _status, "Show what the running analyser is doing, or needs.")
     add("export", _export, "Print the journal as CSV.", ["data"])
+    serve = add("serve", _serve, "Give results to a screen, a PLC or a broker.", ["data"])
+    bundle = add("bundle", _bundle, "Write the folder for a MicroPython board.", OPTIONS)
+    for name, command, path in (("serve", serve, "serve.cli"), ("bundle", bundle, "bundle")):
+        if name == chosen:  # Their libraries would slow every other command's start.
+            module = importlib.import_module(f"atline_device.{path}")
+            module.add_arguments(command)
+            command.set_defaults(module=module)
     return parser

@@ -137,6 +137,7 @@ GROUPS: dict[str, dict[str, Option]] = {
         "alarm_rate": Option(_number(1e-3, 1e9), "RATE", "alarm above so many counts a second"),
     },
 }
+TABLES = ("serve", "bundle")  # In the TOML file. Those commands check their own keys.
 OPTIONS = {name: option for group in GROUPS.values() for name, option in group.items()}
 
 
@@ -221,8 +222,13 @@ def _read(path: Path) -> dict[str, Any]:
     given = {}
     for key, value in table.items():
         name = key.lower().replace("-", "_")
+        if name in TABLES:
+            if not isinstance(value, dict):
+                raise AtlineError(f"{path}: {key} is a table. Write [{name}] above its options.")
+            given[name] = value
+            continue
         if name not in OPTIONS:
-            near = difflib.get_close_matches(name, OPTIONS, 1)
+            near = difflib.get_close_matches(name, [*OPTIONS, *TABLES], 1)
             advice = (
                 f"Did you mean {near[0]}?" if near else "`atline-device run --help` lists them."
             )
