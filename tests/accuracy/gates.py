@@ -113,6 +113,7 @@ def figures(name, method, count=SPLITS, pretreat="none", group="sample", seed=0)
 
 
 def _row(title, cells):
+    cells = cells + ["–"] * (len(METHODS) - len(cells))
     print(f"| {title} | " + " | ".join(cells) + " |", flush=True)
 
 

@@ -198,3 +198,7 @@ def test_the_published_problems():
     made = quickly(oils, "stepwise")
     assert len(made.fit.chosen["variables"]) <= 3
     assert made.file.model.header["classifier"]["validation"]["error"] <= 0.02
+
+
+def test_logit_sorts_meat_by_fat():
+    assert error(labelled_rows(fat_classes(tecator()), "class")[1], Recipe("logit"), 2) <= 2

@@ -27,6 +27,7 @@ from atline_shared.verdicts import OUTLIER
 
 FEWEST_SAMPLES = 3  # in each class
 MOST_CLASSES = 50
+MOST_FOR_LOGIT = 10  # Its cost grows with the cube of the classes.
 SURE = 0.8
 PERMUTATIONS = 99
 SIGNIFICANT = 0.05
@@ -173,6 +174,10 @@ def classify(
     if not 0 <= sure <= 1:
         raise AtlineError(f"--sure is a probability from 0 to 1, not {sure}")
     training, rows, classes = labelled_rows(given.crop(table), target, selection)
+    if recipe.method == "logit" and len(classes) > MOST_FOR_LOGIT:
+        raise AtlineError(
+            f"logit takes at most {MOST_FOR_LOGIT} classes, not {len(classes)}; use --method lda"
+        )
     part: Part = {
         "name": target,
         "classes": classes,

@@ -16,7 +16,7 @@ from atline_shared.hints import Part
 from atline_shared.views import Views
 
 INNER_FOLDS = 5
-USUAL_PRETREATMENTS = ("none", "d1", "snv,d1")
+USUAL_PRETREATMENTS = ("none", "d1", "snv,d2")
 MOST_SPLINES = 400
 ENOUGH = 0.01  # Stepwise LDA stops when its error is this close to the best.
 SHARPNESSES = 2.0 ** np.arange(-7, 2.1, 0.25)
