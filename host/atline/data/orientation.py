@@ -4,7 +4,7 @@ That covers samples in columns, and a text export of one spectrum under a header
 """
 
 import re
-from itertools import groupby, zip_longest
+from itertools import groupby, pairwise, zip_longest
 from pathlib import PurePath
 
 import numpy as np
@@ -13,6 +13,7 @@ from atline.data import names
 from atline.data.channels import is_axis_title, is_position, unit_in
 from atline.data.delimited import BREAK, HEAD_ROWS, Row, Sheet
 from atline.data.header import roughly
+from atline.data.numbers import is_number
 from atline_shared import AtlineError
 
 _RESULT = r"abs(orbance)?|reflectance|transmi(ttance|ssion)|% ?[tr]|log ?\(?1/r\)?"
@@ -72,7 +73,7 @@ def _runs_down(sheet: Sheet) -> bool:
     run = _longest_run(firsts)
     if len(run) < 2 or not _in_order(_positions(firsts[run.start : run.stop])):
         return False
-    width = len(top[run[-1]].cells())
+    width = min(len(top[row].cells()) for row in run[-3:])
     index = _header_row(top[: run.start], width)
     header = [] if index is None else top[index].cells()
     corner, across = "".join(header[:1]), [cell for cell in header[1:] if is_position(cell)]
@@ -99,73 +100,89 @@ def _runs_down(sheet: Sheet) -> bool:
     return False
 
 
-def _sample_names(header: list[str], width: int, stem: str) -> dict[int, str]:
-    """The columns that are spectra, and their names."""
-    kinds = [names.folded(names.split_unit(cell)[0]) for cell in header[1:]]
-    if not header or not any(kinds):
-        return {c: stem if width == 2 else f"{stem} {c}" for c in range(1, width)}
-    results = [c for c, kind in enumerate(kinds, 1) if re.fullmatch(_RESULT, kind)]
-    signals = [c for c, kind in enumerate(kinds, 1) if re.fullmatch(_SIGNAL, kind)]
+def _sample_names(headers: dict[int, str], stem: str) -> dict[int, str]:
+    """Of the columns that hold numbers, those that are spectra, and their names."""
+    kinds = {column: names.folded(names.split_unit(text)[0]) for column, text in headers.items()}
+    if not any(kinds.values()):
+        return {column: stem if len(kinds) == 1 else f"{stem} {column}" for column in kinds}
+    results = [column for column, kind in kinds.items() if re.fullmatch(_RESULT, kind)]
+    signals = [column for column, kind in kinds.items() if re.fullmatch(_SIGNAL, kind)]
     # Columns that are one measurement's result, and the signals that it came from, are one sample.
-    quantities = len(results) + len(signals) == len(kinds) == len(set(kinds))
-    if quantities and (results or width == 2):
+    quantities = len(results) + len(signals) == len(kinds) == len(set(kinds.values()))
+    if quantities and (results or len(kinds) == 1):
         return {(results or signals)[0]: stem}
-    return dict(enumerate(header[1:], 1))
+    return headers
+
+
+def _sections(sheet: Sheet) -> tuple[list[str], list[Row], list[Row]]:
+    """The header's cells, the rows of labels such as `fat`, and the rows of readings."""
+    rows, firsts = sheet.rows, list(map(_first_cell, sheet.rows))
+    placed = [row for row, first in enumerate(firsts) if is_position(first)]
+    if not placed:  # Named variables have no positions.
+        return rows[0].cells(), [], rows[1:]
+    start = next((row for row, following in pairwise(placed) if following == row + 1), placed[0])
+    index = _header_row(rows[:start], min(len(rows[row].cells()) for row in placed[-3:]))
+    top = start if index is None else index + 1
+    # Below the header, a row that starts with a digit is a reading, however damaged.
+    numeric = [
+        start,
+        placed[-1],
+        *(row for row in range(top, len(rows)) if firsts[row][:1].isdigit()),
+    ]
+    start, end = min(numeric), max(numeric) + 1
+    labels = [row for row in rows[top:start] + rows[end:] if len(row.cells()) > 1]
+    return [] if index is None else rows[index].cells(), labels, rows[start:end]
 
 
 def _turned(sheet: Sheet) -> Sheet:
-    firsts = list(map(_first_cell, sheet.rows))
-    start = _longest_run(firsts[: 2 * HEAD_ROWS]).start
-    end = max((row + 1 for row, first in enumerate(firsts) if is_position(first)), default=0)
-    if not end:
-        start, end = 1, len(firsts)  # Named variables have no positions.
-    if end <= start:
-        raise AtlineError(f"{sheet.source}: there are no rows below the header. Export it again.")
-    width = max(len(row.cells()) for row in sheet.rows[start : min(end, start + 20)])
-    index = _header_row(sheet.rows[:start], width)
-    header = [] if index is None else sheet.rows[index].cells()
-    # Below the header, a row that starts with a digit is a reading, however damaged.
-    numeric = [
-        row
-        for row in range(start if index is None else index + 1, len(firsts))
-        if firsts[row][:1].isdigit()
-    ]
-    start, end = min([start, *numeric[:1]]), max([end, *(row + 1 for row in numeric[-1:])])
-    labels = [] if index is None else sheet.rows[index + 1 : start]
-    unit = unit_in(
-        " | ".join(
-            header[:1] + [_first_cell(row) for row in labels if is_axis_title(_first_cell(row))]
-        )
-    )
-    labels = [row for row in [*labels, *sheet.rows[end:]] if len(row.cells()) > 1]
-    labels = [row for row in labels if not is_axis_title(_first_cell(row))]
-    samples = _sample_names(header, width, PurePath(sheet.source).stem)
-
-    body = sheet.rows[start:end]
-    wanted = max(width, len(header))
+    header, labels, body = _sections(sheet)
+    width = max([len(header), *(len(row.cells()) for row in body[:20])])
     for row in body:
-        if not (row.width() >= wanted >= len(row.cells())):
+        if not row.width() >= width >= len(row.cells()):
             raise AtlineError(
-                f"{sheet.source}, row {row.line}: this row does not have the {wanted} cells of the "
+                f"{sheet.source}, row {row.line}: this row does not have the {width} cells of the "
                 "others. Restore it, or export the table again."
             )
+    units_rows = [row for row in labels if is_axis_title(_first_cell(row))]
+    unit = unit_in(" | ".join([*header[:1], *map(_first_cell, units_rows)]))
+    labels = [row for row in labels if row not in units_rows]
     columns = list(
         zip_longest(*(row.text.split(row.separator) for row in labels + body), fillvalue="")
     )
-    titles = [
-        f"{cell.strip()} {unit}" if unit and is_position(cell) and not unit_in(cell) else cell
-        for cell in columns[0]
-    ]
-    rows = [Row(0, BREAK.join(["sample", *titles]), BREAK)]
-    rows += [
-        Row(c + 1, BREAK.join([name, *columns[c]]), BREAK)
-        for c, name in samples.items()
-        if name or any(columns[c])
-    ]
-    return Sheet(sheet.source, rows, sheet.decimal, False)
+    header += [""] * (width - len(header))
+    filled = [c for c in range(1, width) if body and any(map(is_number, columns[c][len(labels) :]))]
+    if not filled:
+        raise AtlineError(f"{sheet.source}: no column beside the axis holds readings.")
+    samples = _sample_names({c: header[c] for c in filled}, PurePath(sheet.source).stem)
+    bare = (cell.strip() for cell in columns[0])
+    titles = [f"{t} {unit}" if is_position(t) and not unit_in(t) else t for t in bare]
+    rows = [Row(c + 1, BREAK.join([name, *columns[c]]), BREAK) for c, name in samples.items()]
+    return Sheet(
+        sheet.source, [Row(1, BREAK.join(["sample", *titles]), BREAK), *rows], sheet.decimal, False
+    )
+
+
+def _axis_first(sheet: Sheet) -> Sheet:
+    """Move a column headed such as `Wavelength` to the front, where no header is a position."""
+    for line, row in enumerate(sheet.rows[:30]):
+        cells = row.cells()
+        if any(map(is_position, cells)):
+            break
+        place = next((c for c, cell in enumerate(cells) if is_axis_title(cell)), 0)
+        if place and is_position("".join(sheet.rows[-1].cells()[place : place + 1])):
+            index = not cells[0]  # pandas and R number their rows in a column with no header
+            moved = []
+            for old in sheet.rows[line:]:
+                parts = old.text.split(old.separator)
+                parts = parts[place : place + 1] + parts[index:place] + parts[place + 1 :]
+                moved.append(old._replace(text=old.separator.join(parts)))
+            return sheet._replace(rows=[row for row in moved if row.text.strip(row.separator)])
+    return sheet
 
 
 def upright(sheet: Sheet, samples_in: str | None) -> Sheet:
     """The sheet with a row for each sample. `samples_in` is "rows", "columns", or None to look."""
-    turn = _runs_down(sheet) if samples_in is None else samples_in == "columns"
-    return _turned(sheet) if turn else sheet
+    if samples_in == "rows" or not sheet.rows:
+        return sheet
+    fronted = _axis_first(sheet)
+    return _turned(fronted) if samples_in or _runs_down(fronted) else sheet

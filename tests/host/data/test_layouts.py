@@ -56,6 +56,13 @@ def test_numbered_samples_are_not_taken_for_an_axis(tmp_path, first, step):
     assert_clean(read_table(saved(tmp_path / "t.csv", rows)), ())
 
 
+def test_the_axis_need_not_come_first_nor_remarks_be_left_off(tmp_path):
+    body = ([str(i), y, x, "ok"] for i, (x, y) in enumerate(zip(AXIS, ROWS[1][5:], strict=True)))
+    table = read_table(saved(tmp_path / "t.csv", [["", "A17", "wavelength", "Remarks"], *body]))
+    assert (table.samples, table.channels) == (["A17"], CLEAN.channels)
+    assert np.array_equal(table.readings, CLEAN.readings[:1])
+
+
 def test_a_doubtful_layout_is_settled_by_the_option(tmp_path):
     rows = [["sample", *map(str, range(1, 41))], *list(zip(*ROWS, strict=True))[5:]]
     with pytest.raises(AtlineError, match="--samples-in"):
