@@ -10,6 +10,8 @@ from atline.parts import Floats
 from atline.pretreat import Axis
 from atline_shared import AtlineError
 
+SMALLEST_BASIS = 4  # functions, as one cubic takes
+
 
 @dataclass(frozen=True)
 class Basis:
@@ -91,7 +93,7 @@ def coordinates(axis: Axis, kind: str, size: int, smoothing: float, roughness: f
     x = axis.positions("a functional method")
     if kind not in BASES:
         raise AtlineError(f"there is no basis {kind!r}; use {', '.join(BASES)}")
-    if not 4 <= size <= len(x):
+    if not SMALLEST_BASIS <= size <= len(x):
         raise AtlineError(
             f"a basis has from 4 functions to one for each channel ({len(x)} here), not {size}"
         )

@@ -10,7 +10,7 @@ from atline.linalg import principal_axes
 from atline.parts import Floats
 from atline.pretreat import Pretreatment
 from atline.regression.base import Fit, Recipe, Rows, column_errors, linear_fit, simplest_good
-from atline.regression.bases import coordinates
+from atline.regression.bases import SMALLEST_BASIS, coordinates
 from atline.regression.pls import PlsFit, cross_validate_pls, fit_pls
 from atline_shared import AtlineError
 
@@ -87,6 +87,10 @@ def fit_latent(
 ) -> Fit:
     treated = pretreatment.fit(rows.readings, rows.axis)
     spectra = treated(rows.readings)
+    notes = []
+    if functional and spectra.shape[1] < SMALLEST_BASIS and recipe.basis_size is None:
+        functional = False
+        notes.append(f"{spectra.shape[1]} channels are too few for a basis, so none is used.")
     bases = list(_bases(spectra.shape[1], recipe)) if functional else [{}]
     transforms = [
         coordinates(treated.axis, b["basis"], b["basis_size"], b["smoothing"], b["roughness"])
@@ -109,7 +113,6 @@ def fit_latent(
     directions = (latent.rotations if transform is None else transform @ latent.rotations).T
     if not len(directions):
         raise AtlineError("nothing in these spectra varies with the reference values")
-    notes = []
     if len(directions) < (recipe.components or 0):
         notes.append(
             f"Components are capped at {len(directions)}, not {recipe.components}: "
