@@ -32,7 +32,7 @@ class Channels(NamedTuple):
 
 def is_position(header: str) -> bool:
     """Whether a header is a place on an axis, such as `1940`, `X1940` or `600 cm-1`."""
-    return _position(header) is not None
+    return _on_an_axis(_position(header))
 
 
 def is_axis_title(header: str) -> bool:
@@ -112,12 +112,16 @@ def _position(header: str) -> re.Match[str] | None:
     return match if match and is_number(match["number"]) else None
 
 
+def _on_an_axis(match: re.Match[str] | None) -> bool:
+    """A1 and R2 number things. Only R's `X` is put before any number at all."""
+    return match is not None and (match["prefix"] in (None, "x") or len(match["number"]) > 2)
+
+
 def _axis_columns(headers: list[str], source: str) -> list[int]:
     """The largest family of positions, so that `A1` beside `850`, `852`... is no channel."""
     families: dict[str, list[int]] = {}
     for column, match in enumerate(map(_position, headers)):
-        # A1 and R2 number things. Only R's `X` is put before any number at all.
-        if match and (match["prefix"] in (None, "x") or len(match["number"]) > 2):
+        if match and _on_an_axis(match):
             families.setdefault(match["prefix"] or "", []).append(column)
     largest = max(families.values(), key=len, default=[])
     if sum(len(family) == len(largest) for family in families.values()) != 1:
