@@ -4,8 +4,9 @@ import ctypes
 import sys
 import time
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 _UNSYNCHRONISED = 5  # TIME_ERROR, from adjtimex(2)
 
@@ -22,6 +23,11 @@ def timestamp() -> str:
     return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
+@cache
+def _kernel() -> tuple[Any, str]:
+    return ctypes.CDLL(None).adjtimex, Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+
+
 class Moment(NamedTuple):
     """A point in time, with what is needed to tell its age after a restart."""
 
@@ -34,8 +40,8 @@ class Moment(NamedTuple):
     def now(cls) -> "Moment":
         if sys.platform != "linux":  # A PC, whose clock has a battery.
             return cls(timestamp(), True, None, now_ms())
-        state = ctypes.CDLL(None).adjtimex(ctypes.create_string_buffer(512))  # Zeros only read.
-        boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+        adjtimex, boot = _kernel()
+        state = adjtimex(ctypes.create_string_buffer(512))  # Zeros only read.
         return cls(timestamp(), 0 <= state < _UNSYNCHRONISED, boot, now_ms())
 
     def on_clock_of(self, now: "Moment") -> int | None:

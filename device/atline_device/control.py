@@ -99,22 +99,36 @@ class Server:
 
 
 @contextmanager
-def serving(folder: Path) -> Iterator[Server]:
-    """Claim a data folder for this process, and listen in it."""
-    if sys.platform == "win32":
-        yield Server(None, "Windows has no command socket")
-        return
-    import fcntl
-
+def claim(folder: Path) -> Iterator[None]:
+    """Keep every other process from writing in a data folder, which is made if need be."""
     with ExitStack() as stack:
-        descriptor = os.open(folder, os.O_RDONLY)
-        stack.callback(os.close, descriptor)
         try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            folder.mkdir(parents=True, exist_ok=True)
+            if sys.platform != "win32":  # There, the journal notices a second writer.
+                import fcntl
+
+                descriptor = os.open(folder, os.O_RDONLY)
+                stack.callback(os.close, descriptor)
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise AtlineError(
                 f"{folder}: another run is using this data folder. Stop it, or choose another."
             ) from None
+        except OSError as error:
+            raise AtlineError(
+                f"{folder}: cannot make the data folder ({error.strerror}). "
+                "Choose another with --data."
+            ) from None
+        yield
+
+
+@contextmanager
+def serving(folder: Path) -> Iterator[Server]:
+    """Listen in a data folder that this process has claimed."""
+    if sys.platform == "win32":
+        yield Server(None, "Windows has no command socket")
+        return
+    with ExitStack() as stack:
         listener = stack.enter_context(socket.socket(socket.AF_UNIX))
         try:
             _listen(listener, folder)

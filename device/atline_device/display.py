@@ -4,6 +4,9 @@ import math
 from datetime import datetime
 from typing import Any
 
+from atline_device.core.check_sample import NEVER_CHECKED
+from atline_device.core.events import CHECK
+
 _COLOURS = {"pass": 32, "warn": 33, "fail": 31, "outlier": 35, "fault": 31}
 
 
@@ -32,10 +35,42 @@ def result_line(record: dict[str, Any], units: dict[str, str], colour: bool = Fa
     if colour and record["verdict"]:
         verdict = f"\x1b[1;{_COLOURS[record['verdict']]}m{verdict}\x1b[0m"
     details = [_value(record, name, units.get(name, "")) for name in record["shown"]]
-    details.append("; ".join(record["reasons"]))
+    details += ["; ".join(record["reasons"]), _remarks(record)]
     clock = datetime.fromisoformat(record["time"]).astimezone()
-    start = f"{record['seq']:>5}  {clock:%H:%M:%S}  {printable(record['sample']):<12}"
-    return f"{start}  {verdict}  {printable('   '.join(details))}".rstrip()
+    start = f"{record['seq'] or '-':>5}  {clock:%H:%M:%S}  {printable(record['sample']):<12}"
+    return f"{start}  {verdict}  {printable('   '.join(filter(None, details)))}".rstrip()
+
+
+def adjustment_text(adjustment: dict[str, dict[str, float]]) -> str:
+    return "; ".join(f"{n} x {a['slope']:g} {a['bias']:+g}" for n, a in adjustment.items())
+
+
+def _remarks(record: dict[str, Any]) -> str:
+    remarks = ["check sample"] * (record["kind"] == CHECK)
+    if record["check"] == NEVER_CHECKED and record["verdict"] != "fault":
+        remarks.append(NEVER_CHECKED)
+    last = {each["verdict"]: each["seq"] for each in record["earlier"] if each["verdict"]}
+    if last:
+        attempts = sorted(last.items(), key=lambda attempt: attempt[1])
+        remarks.append("earlier: " + ", ".join(f"{verdict} #{seq}" for verdict, seq in attempts))
+    return f"[{'; '.join(remarks)}]" if remarks else ""
+
+
+def audit_lines(report: dict[str, Any]) -> list[str]:
+    if not report["sound"]:
+        return [f"FAIL  {sentence(problem)}" for problem in report["problems"]]
+    return [
+        "PASS  {records} records are unbroken. Of {results} results, {recomputed} have values, "
+        "and were worked out again.".format(**report),
+        f"Keep this away from the device, and give it to a later --anchor: {report['head']}",
+    ]
+
+
+def product_lines(models: dict[str, str], selected: str | None) -> list[str]:
+    return [
+        printable(f"{'*' if name == selected else ' '} {digest[:12]}  {name}")
+        for name, digest in models.items()
+    ] or ["No product is installed."]
 
 
 def _value(record: dict[str, Any], name: str, unit: str) -> str:
@@ -56,7 +91,15 @@ def status_lines(status: dict[str, Any]) -> list[str]:
     for kind, left_s in (status.get("references_left_s") or {}).items():
         left = f"holds for {math.ceil(left_s / 60)} more minutes" if left_s else "is needed"
         lines.append(f"The {kind} reference {left}.")
-    if status.get("repacks", {}).get("taken"):
+    if status["product"] and status["product"]["adjustment"]:
+        lines.append(sentence("adjusted: " + adjustment_text(status["product"]["adjustment"])))
+    if check := status["check"]:
+        due = "no check sample is set"
+        if check["sample"]:
+            left = f"in {math.ceil(check['due_in_s'] / 60)} minutes" if check["due_in_s"] else "now"
+            due = f"{check['sample']} is due {left}"
+        lines.append(sentence(f"check: {check['state']}; {due}"))
+    if status["repacks"] and status["repacks"]["taken"]:
         lines.append("Repack {taken} of {of} is taken.".format(**status["repacks"]))
     if status.get("alarm"):
         lines.append(sentence(f"alarm: {status['alarm']}. Run `atline-device acknowledge`"))

@@ -3,10 +3,14 @@
 import csv
 from typing import TextIO
 
+from atline_device.display import adjustment_text
 from atline_device.journal import Reader, Setup
 from atline_shared.text import spreadsheet_cell
 
 _FIXED = ("seq", "time", "sample", "verdict", "reasons", "model")
+_CIRCUMSTANCES = ("kind", "product", "check", "operator")
+_FURTHER = (*_CIRCUMSTANCES, "adjustment", "synchronised")
+_AXIS_UNIT = "axis_unit"
 
 
 def write_csv(journal: Reader, out: TextIO) -> None:
@@ -14,20 +18,22 @@ def write_csv(journal: Reader, out: TextIO) -> None:
     setups = journal.setups()
     headers = {number: _channel_headers(setup) for number, setup in setups.items()}
     channels = list(dict.fromkeys(h for setup in headers.values() for h in setup))
-    constituents = list(dict.fromkeys(n for s in setups.values() for n in s.constituents))
+    constituents = list(dict.fromkeys(n for s in setups.values() for n in s.units))
     settings = list(dict.fromkeys(n for s in setups.values() for n in s.settings))
-    taken = {*_FIXED, *channels}
+    axis = [_AXIS_UNIT] * any(setup.unit for setup in setups.values())
+    taken = {*_FIXED, *_FURTHER, _AXIS_UNIT, *channels}
     header = [
         *_FIXED,
         *(f"{name}_result" if name in taken else name for name in constituents),
         *(f"{name}_interval" for name in constituents),
+        *_FURTHER,
         *(
             f"{name}_setting" if name in taken or name in constituents else name
             for name in settings
         ),
     ]
     writer = csv.writer(out)
-    writer.writerow(map(spreadsheet_cell, [*header, *channels]))
+    writer.writerow(map(spreadsheet_cell, [*header, *axis, *channels]))
     places = {number: _places(own, channels) for number, own in headers.items()}
     for entry in journal.entries():
         setup, values = setups[entry.setup], entry.outcome["values"]
@@ -42,7 +48,11 @@ def write_csv(journal: Reader, out: TextIO) -> None:
                 setup.model,
                 *(_cell(values.get(name)) for name in constituents),
                 *(entry.outcome["intervals"].get(name) for name in constituents),
+                *(_cell(entry.outcome[name]) for name in _CIRCUMSTANCES),
+                _cell(adjustment_text(entry.outcome["adjustment"])),
+                "yes" if entry.synchronised else "no",
                 *(_cell(setup.settings.get(name)) for name in settings),
+                *(setup.unit for _ in axis),
                 *(reading[i] if reading and i is not None else None for i in places[entry.setup]),
             ]
         )
@@ -50,9 +60,7 @@ def write_csv(journal: Reader, out: TextIO) -> None:
 
 def _channel_headers(setup: Setup) -> list[str]:
     return [
-        channel
-        if isinstance(channel, str)
-        else f"{repr(channel).removesuffix('.0')} {setup.unit}".rstrip()
+        channel if isinstance(channel, str) else repr(channel).removesuffix(".0")
         for channel in setup.channels
     ]
 

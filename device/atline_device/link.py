@@ -24,9 +24,10 @@ def bauds(instrument: str, chosen: int | None) -> list[int]:
 class Link:
     """Tries each baud rate until the instrument first answers, and then keeps to that one."""
 
-    def __init__(self, cycle: Cycle, url: str, rates: list[int]) -> None:
+    def __init__(self, cycle: Cycle, port: Port, url: str, rates: list[int]) -> None:
+        """`port` is open at the first of the rates."""
         self._cycle, self._url, self._rates = cycle, url, rates
-        self._port: Port | None = Port(url, rates[0])
+        self._port: Port | None = port
         self._received = b""
         self._reopen_ms = 0
 
@@ -53,6 +54,12 @@ class Link:
             self._drop()  # While it is held open, a replugged adapter gets another name.
             self._cycle.disconnect(str(error), now_ms())
         return events
+
+    def interrupt(self, reason: str) -> None:
+        """Let go of the instrument. The next steps give a fault, and then meet it afresh."""
+        self.close()
+        self._received = b""
+        self._cycle.disconnect(reason, now_ms())
 
     def close(self) -> None:
         if self._port:

@@ -18,7 +18,7 @@ WEEK_S = 7 * 24 * 3600
 Parse = Callable[[Any], Any]  # Takes a flag's text or a TOML value. Raises ValueError.
 
 
-def _number(low: float, high: float, whole: bool = False) -> Parse:
+def number_from(low: float, high: float, whole: bool = False) -> Parse:
     def parse(value: Any) -> float:
         try:
             number = math.nan if isinstance(value, bool) else float(value)
@@ -55,6 +55,12 @@ def _switch(value: Any) -> bool:
     if not isinstance(value, bool):
         raise ValueError("give true or false")
     return value
+
+
+def _basis(value: Any) -> float | dict[str, float]:
+    if isinstance(value, dict):
+        return {product: number_from(0, 99)(basis) for product, basis in value.items()}
+    return 0.0 if str(value).lower() == "dry" else float(number_from(0, 99)(value))
 
 
 def _request(value: Any) -> str:
@@ -94,26 +100,39 @@ GROUPS: dict[str, dict[str, Option]] = {
     "any instrument": {
         "instrument": Option(_choice(*INSTRUMENTS), "NAME", ", ".join(INSTRUMENTS)),
         "port": Option(_text, "PORT", "a serial port, or a URL such as socket://HOST:PORT"),
-        "baud": Option(_number(50, 10**7, True), "N", "the line's speed, if not the usual one"),
+        "baud": Option(number_from(50, 10**7, True), "N", "the line's speed, if not the usual one"),
         "data": Option(_path, "DIR", "the folder for the journal"),
         "model": Option(_path, "M.atl", "without one, readings are stored but not judged"),
-        "count": Option(_number(1, 2**31 - 1, True), "N", "stop after N results, faults included"),
-        "interval": Option(_number(0, WEEK_S), "SECONDS", "start to start, or the counting time"),
+        "count": Option(
+            number_from(1, 2**31 - 1, True), "N", "stop after N results, faults included"
+        ),
+        "interval": Option(
+            number_from(0, WEEK_S), "SECONDS", "start to start, or the counting time"
+        ),
         "trigger": Option(_choice("continuous", "command"), "MODE", "continuous, or on command"),
+        "names": Option(
+            _text, "SOURCE", "take sample names from stdin, or a barcode reader's port"
+        ),
+        "operator": Option(_text, "NAME", "who is at the analyser"),
         "json": Option(_switch, "", "print JSON, one object a line"),
     },
     "photometers": {
-        "repacks": Option(_number(1, 100, True), "N", "presentations to average"),
-        "repack_limit": Option(_number(1e-9, 1e9), "X", "the furthest from the repacks' median"),
+        "repacks": Option(number_from(1, 100, True), "N", "presentations to average"),
+        "repack_limit": Option(
+            number_from(1e-9, 1e9), "X", "the furthest from the repacks' median"
+        ),
+        "moisture_basis": Option(_basis, "PERCENT", "also give values at this moisture, or dry"),
+        "moisture": Option(_text, "NAME", "the constituent, if not called moisture or water"),
+        "limits_on": Option(_choice("as-is", "basis"), "KIND", "limits are as-is, or on the basis"),
     },
     "photometers that give intensities": {
-        "reference_hours": Option(_number(1e-4, 8760), "HOURS", "how long a reference holds"),
-        "reference_scans": Option(_number(1, 100, True), "N", "scans averaged for a reference"),
+        "reference_hours": Option(number_from(1e-4, 8760), "HOURS", "how long a reference holds"),
+        "reference_scans": Option(number_from(1, 100, True), "N", "scans averaged for a reference"),
         "readout": Option(_choice("absorbance", "reflectance"), "KIND", "or reflectance"),
     },
     "as7265x and as726x": {
         "gain": Option(_choice(*GAINS), "X", "1, 3.7, 16 or 64"),
-        "integration_ms": Option(_number(28, 714), "MS", "from 28 to 714, in steps of 2.8"),
+        "integration_ms": Option(number_from(28, 714), "MS", "from 28 to 714, in steps of 2.8"),
     },
     "as7265x": {"lamp": Option(_lamps, "LAMPS", "any of white, ir and uv, joined by +")},
     "as726x": {"chip": Option(_choice("as7262", "as7263"), "CHIP", "as7262 or as7263")},
@@ -127,14 +146,14 @@ GROUPS: dict[str, dict[str, Option]] = {
         "request": Option(_request, "TEXT", r"what makes it print, such as 'P\r\n'"),
         "decimal": Option(_choice(".", ","), "MARK", "the decimal mark"),
         "ignore": Option(_words, "A,B", "skip lines that start with these"),
-        "full_scale": Option(_number(1e-9, 1e30), "X", "a number this high is saturated"),
-        "timeout": Option(_number(0.1, WEEK_S), "SECONDS", "to wait for a line that is due"),
+        "full_scale": Option(number_from(1e-9, 1e30), "X", "a number this high is saturated"),
+        "timeout": Option(number_from(0.1, WEEK_S), "SECONDS", "to wait for a line that is due"),
     },
     "counters": {
-        "dead_time_us": Option(_number(0, 1e4), "US", "the tube's dead time in microseconds"),
-        "background": Option(_number(0, 1e6), "RATE", "counts a second with no source"),
-        "background_seconds": Option(_number(1, 1e9), "SECONDS", "how long that was counted"),
-        "alarm_rate": Option(_number(1e-3, 1e9), "RATE", "alarm above so many counts a second"),
+        "dead_time_us": Option(number_from(0, 1e4), "US", "the tube's dead time in microseconds"),
+        "background": Option(number_from(0, 1e6), "RATE", "counts a second with no source"),
+        "background_seconds": Option(number_from(1, 1e9), "SECONDS", "how long that was counted"),
+        "alarm_rate": Option(number_from(1e-3, 1e9), "RATE", "alarm above so many counts a second"),
     },
 }
 TABLES = ("serve", "bundle")  # In the TOML file. Those commands check their own keys.
@@ -163,6 +182,7 @@ class Options:
 
     def __init__(self, arguments: argparse.Namespace) -> None:
         self._given = _read(arguments.config) if arguments.config else {}
+        self.model_in_file = "model" in self._given
         for name in OPTIONS:
             if (value := getattr(arguments, name, None)) is not None:
                 self._given[name] = _parsed(name, value, _flag(name))
@@ -188,6 +208,8 @@ class Options:
                 )
         if settings.background_seconds and settings.background is None:
             raise AtlineError("background_seconds needs the rate itself. Give --background too.")
+        if settings.moisture_basis is None and self._given.keys() & {"moisture", "limits_on"}:
+            raise AtlineError("moisture and limits_on need a basis. Give --moisture-basis too.")
         if settings.channels and is_counter(settings):
             raise AtlineError("a counter prints one count, and has no channels. Leave them out.")
         return settings
@@ -219,7 +241,7 @@ def _read(path: Path) -> dict[str, Any]:
         raise AtlineError(
             f"{path}: {error}. Save it as TOML in UTF-8, with text in quotes."
         ) from None
-    given = {}
+    given: dict[str, Any] = {}
     for key, value in table.items():
         name = key.lower().replace("-", "_")
         if name in TABLES:

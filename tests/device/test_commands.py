@@ -78,9 +78,9 @@ def test_names_stay_text_and_other_channels_get_their_own_columns(tmp_path, port
     results(port, tmp_path, 1)
     rows = exported(tmp_path)
     assert rows[0]["sample"] == "'=1+1"
-    assert (rows[0]["1940 nm"], rows[4]["850 nm"], rows[0]["gain"]) == ("", "", "1")
+    assert (rows[0]["1940"], rows[4]["850"], rows[0]["gain"]) == ("", "", "1")
     table = read_table(tmp_path / "export.csv")
-    assert table.samples[:4] == names
+    assert (table.samples[:4], table.unit) == (names, "nm")
     assert table.readings[0, :2] == pytest.approx([1, 2])
 
 

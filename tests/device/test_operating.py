@@ -49,7 +49,7 @@ def test_references_outlast_the_run_that_took_them(tmp_path):
     row = exported(tmp_path / "d")[-1]
     assert (row["gain"], row["integration_ms"], row["lamp"]) == ("16", "28.0", "white+ir+uv")
     assert row["readout"] == "absorbance"
-    assert float(row["435 nm"]) == pytest.approx(0.41, abs=1e-4)
+    assert float(row["435"]) == pytest.approx(0.41, abs=1e-4)
 
 
 def test_commands_are_served_while_other_clients_misbehave(tmp_path, monkeypatch):

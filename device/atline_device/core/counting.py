@@ -4,7 +4,15 @@ from math import sqrt
 
 from atline_device.core import poisson
 from atline_device.core.driver import Count, Fault
-from atline_device.core.events import ACKNOWLEDGE, ALARM, MEASURE, MONITOR_RESET, Measurement, Note
+from atline_device.core.events import (
+    ACKNOWLEDGE,
+    ALARM,
+    CHECK,
+    MEASURE,
+    MONITOR_RESET,
+    Measurement,
+    Note,
+)
 from atline_shared import AtlineError, Evaluation, judge
 from atline_shared.verdicts import FAIL, WARN, Observation
 
@@ -14,6 +22,7 @@ if TYPE_CHECKING:
 
     from atline_device.core.driver import Identity, Reading
     from atline_device.core.events import Command
+    from atline_device.core.product import Product
     from atline_device.core.settings import Settings
     from atline_shared import Result
     from atline_shared.hints import Checks
@@ -55,10 +64,10 @@ class Rate(Observation):
 
 
 class Counting:
-    def __init__(self, settings: "Settings", model: "Any") -> None:
+    def __init__(self, settings: "Settings") -> None:
         self._settings = settings
-        self._digest = model.digest if model else None
-        self._monitor = model.monitor() if model else None
+        self.product: Product | None = None
+        self._monitor: Any = None
         self._monitor_used = True  # So that the journal shows the reset at the start.
         self.units = {"counts": "", "seconds": "", "rate": "/s"}
         if settings.background is not None:
@@ -69,6 +78,19 @@ class Counting:
         self._silent_s = 0.0
         self._alarm: str | None = None
 
+    def vet(self, product: "Product", identity: "Identity | None") -> None:
+        if self._settings.trigger != "continuous":
+            raise AtlineError("a count model follows an unbroken series. Use --trigger continuous.")
+        unset_s = 1 if identity else product.model.interval_s
+        product.model.check_interval(self._settings.interval or unset_s)
+
+    def use(self, product: "Product | None", identity: "Identity | None") -> "list[Note]":
+        if product and identity is None:  # Nothing is being counted yet.
+            self._settings.interval = self._settings.interval or product.model.interval_s
+        self.product, self._monitor = product, product.model.monitor() if product else None
+        self._monitor_used = True
+        return self._reset("the model changed") if identity else []
+
     def adopt(self, identity: "Identity") -> "list[Note]":
         return self._reset("counting starts")
 
@@ -77,6 +99,8 @@ class Counting:
             self._alarm = note.detail["reason"] if note.kind == ALARM else None
 
     def admit(self, command: "Command") -> None:
+        if command.kind == CHECK:
+            raise AtlineError("a counter takes no check sample.")
         if command.kind != MEASURE:
             raise AtlineError("a counter takes no references. Give its background as --background.")
 
@@ -87,7 +111,7 @@ class Counting:
         self._alarm = None
         return self._reset("the alarm was acknowledged") + [note]
 
-    def obstacle(self, now_ms: int) -> "str | None":
+    def obstacle(self, now_ms: int, kind: str = MEASURE) -> "str | None":
         return None
 
     def status(self, now_ms: int) -> "dict[str, Any]":
@@ -110,7 +134,7 @@ class Counting:
             result = judge(Evaluation(fault=fault))
             events += self._reset("a fault left a gap")
         sample = command.sample or event.sample
-        return events + [Measurement(result, self._digest, sample, [], raw)]
+        return events + [Measurement(result, self.product, sample, [], raw)]
 
     def _tube_fault(self, count: Count) -> "str | None":
         self._silent_s = 0 if count.counts else self._silent_s + count.seconds
@@ -121,7 +145,7 @@ class Counting:
         return None
 
     def _judge(self, count: Count, events: "list[Note | Measurement]", sound: bool) -> "Result":
-        observations, findings = self._observe(count), []
+        observations, findings = self.observe(count), []
         if self._monitor and sound:
             try:
                 observations += self._monitor.update(count.counts, count.seconds).observations
@@ -146,7 +170,7 @@ class Counting:
         """The true rate over the measured one, for a tube that is not paralysable."""
         return 1 / (1 - min(rate * self._settings.dead_time_us * 1e-6, MOST_DEAD))
 
-    def _observe(self, count: Count) -> "list[Observation]":
+    def observe(self, count: Count) -> "list[Observation]":
         settings, counts, seconds = self._settings, count.counts, count.seconds
         gain = self._gain(counts / seconds)
         # Dead time makes counts more regular, by just as much as one of the slope's two gains.

@@ -1,8 +1,9 @@
 """The measuring cycle: when to identify and to measure, and whose command that serves."""
 
 from atline_device.core.driver import Fault, Identity, Idle, Unidentified
-from atline_device.core.events import ACKNOWLEDGE, MEASURE, Command, Measurement, Note
+from atline_device.core.events import ACKNOWLEDGE, CHECK, MEASURE, Command, Measurement, Note
 from atline_device.core.instruments import is_counter, make_driver
+from atline_device.core.product import Product
 from atline_shared import AtlineError
 
 TYPE_CHECKING = False
@@ -16,31 +17,20 @@ if TYPE_CHECKING:
 
     Event: TypeAlias = Identity | Note | Measurement
 
+BUSY = "the analyser is busy. Try again in a moment."
 RETRY_MS = 1000  # Between the faults of an analyser that cannot measure at all.
 
-_ROUTINE = Command(MEASURE)  # What the cycle does of its own accord.
 _IDENTIFY = Command("identify")
 
 
-def _analysis(settings: "Settings", model: "Any") -> "Counting | Photometry":
-    counter = is_counter(settings)
-    if model and (model.kind == "counts") != counter:
-        made_for = "spectra" if counter else "counts"
-        raise AtlineError(
-            f"the model is for {made_for}, which {settings.instrument} does not give."
-        )
-    if not counter:
+def _analysis(settings: "Settings") -> "Counting | Photometry":
+    if not is_counter(settings):
         from atline_device.core.photometry import Photometry
 
-        return Photometry(settings, model)
+        return Photometry(settings)
     from atline_device.core.counting import Counting
 
-    if model and settings.trigger != "continuous":
-        raise AtlineError("a count model follows an unbroken series. Use --trigger continuous.")
-    if model:
-        settings.interval = settings.interval or model.interval_s
-        model.check_interval(settings.interval)
-    return Counting(settings, model)
+    return Counting(settings)
 
 
 class Cycle:
@@ -53,10 +43,17 @@ class Cycle:
     Raises `AtlineError` if the instrument never answers, or does not suit the model.
     """
 
-    def __init__(self, settings: "Settings", model: "Any" = None) -> None:
-        self.analysis = _analysis(settings, model)
-        self.driver = make_driver(settings)
+    def __init__(
+        self, settings: "Settings", model: "Any" = None, product: "Product | None" = None
+    ) -> None:
+        """Give a `model` or, to name or adjust it, a `product`."""
+        self._settings, self.analysis = settings, _analysis(settings)
         self.identity: Identity | None = None
+        self.routine = Command(MEASURE)  # What the cycle does of its own accord. It may be named.
+        self._command: Command | None = None  # Accepted, and not yet answered.
+        self._events: list[Event] = []
+        self.use(Product(settings, model) if model else product)
+        self.driver = make_driver(settings)
         self._continuous = settings.trigger == "continuous"
         # A counter times its own intervals, which must follow each other without a gap.
         self._gapless = is_counter(settings) and self._continuous
@@ -64,11 +61,27 @@ class Cycle:
         self._due_ms: int | None = None
         self._retry_ms: int | None = None
         self._busy = False
-        self._command: Command | None = None  # Accepted, and not yet answered.
-        self._serving = _ROUTINE
+        self._serving = self.routine
         self._lost: str | None = None
         self._trouble: str | None = None
-        self._events: list[Event] = []
+
+    def vet(self, product: "Product | None") -> None:
+        """Raise `AtlineError` unless this product suits the instrument, and can be taken now."""
+        counter = is_counter(self._settings)
+        if product and (product.model.kind == "counts") != counter:
+            made_for = "spectra" if counter else "counts"
+            raise AtlineError(
+                f"the model is for {made_for}, which {self._settings.instrument} does not give."
+            )
+        if product:
+            self.analysis.vet(product, self.identity)
+        if self._command:
+            raise AtlineError(BUSY)
+
+    def use(self, product: "Product | None") -> None:
+        """Judge by this from the next answer on, or raise `AtlineError` and change nothing."""
+        self.vet(product)
+        self._events += self.analysis.use(product, self.identity)
 
     def recall(self, note: Note, at_ms: "int | None") -> None:
         """Take back a note from before a restart. `at_ms` is None if its age is not known."""
@@ -78,20 +91,26 @@ class Cycle:
         """Accept a command or raise `AtlineError`. One later event has it as `.command`."""
         if command.kind == ACKNOWLEDGE:
             notes = self.analysis.acknowledge()
-            notes[-1].command = command
+            notes[-1].command, notes[-1].operator = command, command.operator
             self._events += notes
             return
-        if self._command or self.identity is None:
-            raise AtlineError("the analyser is busy. Try again in a moment.")
+        if not self.ready():
+            raise AtlineError(BUSY)
         self.analysis.admit(command)
         self._command = command
+
+    def ready(self) -> bool:
+        """Whether a command would be taken up."""
+        return self.identity is not None and self._command is None
 
     def status(self, now_ms: int) -> "dict[str, Any]":
         obstacle = self._lost or self._trouble or self.analysis.obstacle(now_ms)
         state = "measuring" if self._continuous or self._command else "waiting"
         if obstacle or self.identity is None:
             state = "blocked" if obstacle else "starting"
-        status = {"state": state, "obstacle": obstacle}
+        connection = "connected" if self.identity else "connecting"
+        status: dict[str, Any] = {"state": state, "obstacle": obstacle}
+        status["connection"] = "lost" if self._lost or self._trouble else connection
         status.update(self.analysis.status(now_ms))
         return status
 
@@ -132,9 +151,11 @@ class Cycle:
         due = self._continuous and (self._due_ms is None or now_ms >= self._due_ms)
         if not (self._command or (due and rested)):
             return
-        command = self._command or _ROUTINE
-        obstacle = self._lost or (command.kind == MEASURE and self.analysis.obstacle(now_ms))
-        if command is _ROUTINE:
+        command = self._command or self.routine
+        obstacle = self._lost
+        if command.kind in (MEASURE, CHECK):
+            obstacle = obstacle or self.analysis.obstacle(now_ms, command.kind)
+        if command is self.routine:
             # Keep to the beat despite late steps, but never catch up on beats that were missed.
             if self._due_ms is None or now_ms >= self._due_ms + self._interval_ms:
                 self._due_ms = now_ms
@@ -164,10 +185,12 @@ class Cycle:
 
     def _refuse(self, reason: str, now_ms: int) -> None:
         self._retry_ms = now_ms + RETRY_MS
-        self._take(self._command or _ROUTINE, Fault(reason), now_ms)
+        self._take(self._command or self.routine, Fault(reason), now_ms)
 
     def _take(self, command: Command, answer: "Reading | Count | Fault", now_ms: int) -> None:
         events = self.analysis.take(command, answer, now_ms)
+        for event in events:
+            event.operator = command.operator
         if events and command is self._command:
             events[-1].command, self._command = command, None
         self._events += events

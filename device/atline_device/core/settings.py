@@ -13,6 +13,9 @@ class Settings:
     reference_hours = 8.0
     reference_scans = 3
     readout = "absorbance"
+    moisture_basis: "float | dict[str, float] | None" = None  # Per cent, or that by product.
+    moisture = ""
+    limits_on = "as-is"
 
     gain = 16.0
     integration_ms = 56.0

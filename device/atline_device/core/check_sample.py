@@ -1,0 +1,112 @@
+"""The check sample: material of known values, which alone can show that an analyser has drifted."""
+
+from atline_device.core.events import CHECK_FAILED, CHECK_PASSED, CHECK_SET, CHECK_WARNING, Note
+from atline_shared.verdicts import FAIL, PASS, WARN
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from atline_device.core.product import Product
+    from atline_shared import Result
+
+NEVER_CHECKED = "never checked"
+REMEDY = "Present the check sample, then run `atline-device check-sample`"
+
+
+class CheckSamples:
+    """Each product's check sample and standing. All of it follows from the notes, in order."""
+
+    def __init__(self) -> None:
+        self._samples: dict[str, tuple[dict[str, Any], int | None]] = {}
+        self._passed: dict[str, tuple[str, int | None]] = {}  # With which model, and when.
+        self._warned: set[str] = set()
+        # A failure may be the instrument's, so it stops each product that has not passed since.
+        self._failed: dict[str, set[str]] = {}
+
+    def recall(self, note: Note, at_ms: "int | None") -> None:
+        """A check whose age cannot be known, `at_ms` None, is overdue."""
+        name = note.subject
+        if note.kind == CHECK_SET:
+            self._samples[name] = (note.detail, at_ms)
+        elif note.kind == CHECK_WARNING:
+            self._warned.add(name)
+        elif note.kind == CHECK_FAILED:
+            self._failed[name] = set()
+        elif note.kind == CHECK_PASSED:
+            self._passed[name] = (note.detail["model"], at_ms)
+            self._warned.discard(name)
+            self._failed.pop(name, None)
+            for cleared in self._failed.values():
+                cleared.add(name)
+
+    def sample(self, product: "Product") -> "dict[str, Any] | None":
+        return self._samples[product.name][0] if product.name in self._samples else None
+
+    def obstacle(self, product: "Product") -> "str | None":
+        for name, cleared in self._failed.items():
+            if product.name not in cleared:
+                return f"the check sample of {name} failed. Put the analyser right. {REMEDY}"
+        return None
+
+    def findings(self, product: "Product", now_ms: int) -> "list[tuple[str, str]]":
+        findings = []
+        if product.name in self._warned:
+            findings.append((WARN, "the last check was past its warning limit. " + REMEDY))
+        if self._left_ms(product, now_ms) == 0:
+            findings.append((WARN, "the check is overdue. " + REMEDY))
+        return findings
+
+    def state(self, product: "Product", now_ms: int) -> str:
+        if self.obstacle(product):
+            return "failed"
+        if self._passed.get(product.name, ("",))[0] != product.model.digest:
+            return NEVER_CHECKED
+        if self._left_ms(product, now_ms) == 0:
+            return "overdue"
+        return "warning" if product.name in self._warned else "passed"
+
+    def status(self, product: "Product", now_ms: int) -> "dict[str, Any]":
+        sample, left_ms = self.sample(product), self._left_ms(product, now_ms)
+        return {
+            "state": self.state(product, now_ms),
+            "sample": sample and sample["sample"],
+            "due_in_s": left_ms and (left_ms + 999) // 1000,
+        }
+
+    def compare(self, product: "Product", result: "Result") -> "list[tuple[str, str]]":
+        """Findings for `judge`. As with any limit, it is the value as shown that is judged."""
+        sample, shown, findings = self._samples[product.name][0], result.shown, []
+        for name in sorted(sample["values"]):
+            known = sample["values"][name]
+            if name not in shown:
+                findings.append((FAIL, f"the model gives no {name}. Set the check sample again"))
+            elif isinstance(known, str):
+                if shown[name] != known:
+                    findings.append((FAIL, f"{name} is {shown[name]}, and should be {known}"))
+            else:
+                # The allowance is for rounding, in 32 bits too, where a value is on its limit.
+                off = abs(float(shown[name]) - known) - 5e-7 * abs(known)
+                for verdict, kind in ((FAIL, "action"), (WARN, "warning")):
+                    if not off <= sample[kind][name]:
+                        limit = f"the {kind} limit, {known:g} +/- {sample[kind][name]:g}"
+                        findings.append((verdict, f"{name} {shown[name]} is past {limit}"))
+                        break
+        return findings
+
+    def conclude(self, product: "Product", result: "Result", now_ms: int) -> Note:
+        kind = {PASS: CHECK_PASSED, WARN: CHECK_WARNING}.get(result.verdict or "", CHECK_FAILED)
+        message = f"{kind} for {product.name}"
+        note = Note(kind, message, {"model": product.model.digest}, product.name)
+        self.recall(note, now_ms)
+        return note
+
+    def _left_ms(self, product: "Product", now_ms: int) -> "int | None":
+        """From the last pass or, before the first, from when the check sample was set."""
+        if product.name not in self._samples:
+            return None
+        sample, since_ms = self._samples[product.name]
+        if product.name in self._passed:
+            since_ms = self._passed[product.name][1]
+        life_ms: int = round(sample["hours"] * 3_600_000)
+        return 0 if since_ms is None else max(0, since_ms + life_ms - now_ms)
