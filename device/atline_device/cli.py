@@ -21,11 +21,11 @@ _COMMANDING = ("data", "json", "operator")
 
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
-    given = _parser(arguments[0] if arguments else "").parse_args(arguments)
+    given = parser(arguments[0] if arguments else "").parse_args(arguments)
     try:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
-        status: int | None = given.action(Options(given), given)
+        status: int | None = given.carry_out(Options(given), given)
         sys.stdout.flush()
     except AtlineError as error:
         print(f"Error: {display.printable(str(error))}", file=sys.stderr)
@@ -52,17 +52,17 @@ def _bundle(options: Options, given: argparse.Namespace) -> Any:
     return given.module.run(given, options.get("bundle") or {})
 
 
-def _parser(chosen: str) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+def parser(chosen: str) -> argparse.ArgumentParser:
+    top = argparse.ArgumentParser(
         prog="atline-device", description="Measure beside the line, and keep every result."
     )
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    commands = top.add_subparsers(required=True, metavar="COMMAND")
 
     def add(
         name: str, action: Action, summary: str, flags: Iterable[str] = ("data", "json")
     ) -> argparse.ArgumentParser:
         command = commands.add_parser(name, help=summary, description=summary)
-        command.set_defaults(action=action)
+        command.set_defaults(carry_out=action)
         add_flags(command, flags)
         return command
 
@@ -76,7 +76,7 @@ def _parser(chosen: str) -> argparse.ArgumentParser:
             module = importlib.import_module(f"atline_device.{path}")
             module.add_arguments(command)
             command.set_defaults(module=module)
-    return parser
+    return top
 
 
 def _add_measuring(add: Add) -> None:

@@ -128,8 +128,11 @@ class Products:
         name = next((each for each in held if each.casefold() == name.casefold()), name)
         digest = file.model.digest
         shelf = self.shelf.plus(name, digest, not request.get("standby"))
-        replacing = f", in place of {held[name][:12]}" * (held.get(name, digest) != digest)
-        message = f"installed model {digest[:12]} for {name}{replacing}"
+        message = f"installed model {digest[:12]} for {name}"
+        if name not in held:
+            message += ", a new product"
+        elif held[name] != digest:
+            message += f", in place of {held[name][:12]}"
         return Change(_note(INSTALL, message, shelf), shelf, self._of(file.model, name), file)
 
     def _rollback(self, request: Request) -> Change:

@@ -221,8 +221,8 @@ class Analyser:
             self._owed.popitem()[1]({"error": self._full + "."})
         product = self.cycle.analysis.product
         fault = Measurement(judge(Evaluation(fault=self._full)), product, "", [], None)
-        line = fault.record(None, timestamp()) | {"earlier": []}
-        message: Message = {"result": line, "units": {}}
+        message: Message = {"result": fault.record(None, timestamp()), "units": {}}
+        message["result"]["earlier"] = []
         self._last = message, now_ms()
         return message
 

@@ -1,12 +1,14 @@
 """A simulated instrument and a measuring cycle, joined on a virtual clock or by a real port."""
 
+import io
 import json
 import subprocess
 import zlib
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
 
 import numpy as np
 
+from atline_device import cli
 from atline_device.core.cycle import Cycle
 from atline_device.core.events import Command, Measurement
 from atline_device.core.settings import Settings
@@ -136,6 +138,41 @@ def results(port, data, count, *more, **kind):
     done = run("atline-device", *arguments)
     assert done.returncode == 0, done.stderr
     return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def device(*arguments):
+    """Run `atline-device` in this process, which is far quicker than starting one."""
+    with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err:
+        status = cli.main(list(map(str, arguments)))
+    return subprocess.CompletedProcess(arguments, status, out.getvalue(), err.getvalue())
+
+
+def tell(sim, line):
+    print(line, file=sim.stdin, flush=True)
+    while not sim.stderr.readline().startswith("Done"):
+        assert sim.poll() is None
+
+
+class Line:
+    """A run that measures on command, and the commands for its data folder."""
+
+    def __init__(self, data):
+        self.data = data
+
+    def __call__(self, *arguments):
+        return device(*arguments, "--data", self.data)
+
+    def json(self, *arguments):
+        done = self(*arguments, "--json")
+        assert done.stdout, done.stderr
+        return json.loads(done.stdout)
+
+    @contextmanager
+    def running(self, port, *more):
+        arguments = run_arguments(port, self.data, "--trigger", "command", *more)
+        with started("atline-device", *arguments) as process:
+            assert "channels" in (greeting := process.stderr.readline()), greeting
+            yield process
 
 
 def refusal(done):

@@ -12,7 +12,7 @@ import pytest
 
 from atline.data import read_counts
 from atline_device import check, cli, control
-from tests.device.rig import refusal, results, run_arguments, simulator, started
+from tests.device.rig import refusal, results, run_arguments, simulator, started, tell
 from tests.device.test_commands import exported
 from tests.support import run
 
@@ -23,12 +23,6 @@ def device(*arguments):
 
 def steered(*arguments, **options):
     return simulator(*arguments, stdin=subprocess.PIPE, **options)
-
-
-def tell(sim, line):
-    print(line, file=sim.stdin, flush=True)
-    while not sim.stderr.readline().startswith("Done"):
-        assert sim.poll() is None
 
 
 def test_references_outlast_the_run_that_took_them(tmp_path):

@@ -1,0 +1,160 @@
+"""Adjustment, moisture basis and the check sample in the portable core, on a virtual clock."""
+
+import json
+
+import pytest
+
+from atline.calibration import calibrate
+from atline.regression.base import Recipe
+from atline_device.core.events import CHECK_SET, Note
+from atline_device.core.product import Product
+from atline_device.core.settings import Settings
+from atline_shared import AtlineError, judge, load_model
+from tests.device.rig import Bench, cycle_for, head
+from tests.support import micropython
+
+HOUR_MS = 3_600_000
+
+
+@pytest.fixture(scope="module")
+def path(meat_table, tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "m.atl"
+    made = calibrate(meat_table, ["fat", "water"], Recipe("pls"), spec={"fat": (None, 35)})
+    made.file.save(path)
+    return path
+
+
+@pytest.fixture(scope="module")
+def model(path):
+    return load_model(path)
+
+
+@pytest.fixture(scope="module")
+def reading(model, meat_table):
+    """A sample of about 20% fat, which passes."""
+    results = ((row, model.score(row)) for row in meat_table.readings.tolist())
+    return next(row for row, r in results if r.verdict == "pass" and 18 < r.values["fat"] < 23)
+
+
+def scored(model, reading, adjustment=None, **settings):
+    return judge(Product(Settings(**settings), model, None, adjustment).evaluate(reading))
+
+
+def test_limits_apply_to_the_adjusted_value(model, reading):
+    plain = model.score(reading)
+    found = scored(model, reading, {"fat": {"slope": 1.5, "bias": 10}})
+    assert found.values == {**plain.values, "fat": 1.5 * plain.values["fat"] + 10}
+    assert found.intervals["fat"] == 1.5 * plain.intervals["fat"]
+    assert (found.verdict, model.score(reading).verdict) == ("fail", "pass")
+
+
+@pytest.mark.parametrize(("basis", "name"), [(0, "fat_dry"), (12.5, "fat_at_12.5")])
+def test_a_moisture_basis_is_a_further_value_from_the_adjusted_ones(model, reading, basis, name):
+    found = scored(model, reading, {"water": {"slope": 1, "bias": 2}}, moisture_basis=basis)
+    fat, water = model.score(reading).values.values()
+    converted = fat * (100 - basis) / (98 - water)
+    assert found.values == pytest.approx({"fat": fat, "water": water + 2, name: converted})
+    assert found.intervals[name] > found.intervals["fat"] * converted / fat
+    assert found.verdict == "pass"
+
+
+def test_limits_move_to_the_basis_only_on_request(model, reading):
+    found = scored(model, reading, moisture_basis=0, limits_on="basis")
+    assert (found.verdict, found.reasons[0].split()[0]) == ("fail", "fat_dry")
+    assert "fat_dry" not in scored(model, reading, moisture_basis={"wheat": 0}).values
+
+
+def test_a_basis_that_cannot_be_worked_out_never_passes(model, reading):
+    found = scored(model, reading, {"water": {"slope": 1, "bias": 60}}, moisture_basis=0)
+    assert (found.verdict, list(found.values)) == ("outlier", ["fat", "water"])
+    with pytest.raises(AtlineError, match="--moisture"):
+        Product(Settings(moisture_basis=0, moisture="h2o"), model)
+
+
+def test_micropython_adjusts_and_converts_alike(path, model, reading):
+    source = """
+import json, sys
+from atline_device.core.product import Product
+from atline_device.core.settings import Settings
+from atline_shared import judge, load_model
+settings = Settings(moisture_basis=12, limits_on="basis")
+product = Product(settings, load_model(sys.argv[-2]), None, {"fat": {"slope": 1.1, "bias": 1}})
+result = judge(product.evaluate(json.loads(sys.argv[-1])))
+print(json.dumps([result.shown, result.reasons]))
+"""
+    adjustment = {"fat": {"slope": 1.1, "bias": 1}}
+    ours = scored(model, reading, adjustment, moisture_basis=12, limits_on="basis")
+    assert json.loads(micropython(source, path, json.dumps(reading))) == [ours.shown, ours.reasons]
+
+
+class Checked(Bench):
+    """Every presentation is of one sample."""
+
+    def __init__(self, model, reading, faults=(), **settings):
+        cycle = cycle_for("filterwheel", model, trigger="command", **settings)
+        super().__init__(cycle, head([reading], faults, model.channels))
+        self.fat = float(model.score(reading).shown["fat"])
+
+    def set(self, off, at_ms=0):
+        limits = {"warning": {"fat": 1}, "action": {"fat": 2}, "hours": 8}
+        sample = {"sample": "cup", "values": {"fat": self.fat + off}, **limits}
+        self.cycle.recall(Note(CHECK_SET, "", sample, self.cycle.analysis.product.name), at_ms)
+        return self
+
+    def outcome(self, kind="measure"):
+        found = self.do(kind)
+        return found.result.verdict, found.check
+
+
+def test_results_follow_the_check_sample(model, reading):
+    bench = Checked(model, reading)
+    assert (bench.outcome(), bench.events[-1].result.reasons) == (("pass", "never checked"), [])
+    with pytest.raises(AtlineError, match="no check sample is set"):
+        bench.do("check")
+    for off, check, after in [
+        (1, "pass", ("pass", "passed")),
+        (-2, "warn", ("warn", "warning")),
+        (2.1, "fail", ("fault", "failed")),
+        (1.5, "warn", ("fault", "failed")),
+        (0, "pass", ("pass", "passed")),
+    ]:
+        assert (bench.set(off).outcome("check")[0], bench.outcome()) == (check, after)
+    bench.now_ms += 8 * HOUR_MS
+    assert bench.outcome() == ("warn", "overdue")
+    assert (bench.outcome("check"), bench.outcome()) == (("pass", "passed"),) * 2
+
+
+def test_a_check_sample_that_is_never_measured_falls_overdue(model, reading):
+    assert Checked(model, reading).set(0).outcome() == ("pass", "never checked")
+    assert Checked(model, reading).set(0, at_ms=None).outcome() == ("warn", "never checked")
+
+
+def test_a_fault_is_neither_a_pass_nor_a_failure(model, reading):
+    bench = Checked(model, reading, ["saturated@1"]).set(5)
+    assert bench.outcome("check") == ("fault", "never checked")
+    assert (bench.events[-1].kind, bench.outcome()[0]) == ("check", "pass")
+
+
+def test_a_check_sample_need_not_meet_the_specification(model, reading):
+    bench = Checked(model, reading)
+    bench.cycle.use(Product(Settings(), model, None, {"fat": {"slope": 1, "bias": 20}}))
+    assert (bench.set(20).outcome("check")[0], bench.outcome()[0]) == ("pass", "fail")
+
+
+def test_a_failure_stops_every_product_until_its_own_check_passes(model, reading):
+    bench = Checked(model, reading).set(5)
+    first = bench.cycle.analysis.product
+    bench.do("check")
+    bench.cycle.use(Product(Settings(), model, "other"))
+    assert bench.outcome() == ("fault", "failed")
+    assert (bench.set(0).outcome("check")[0], bench.outcome()[0]) == ("pass", "pass")
+    bench.cycle.use(first)
+    assert bench.outcome() == ("fault", "failed")
+
+
+def test_repacks_of_a_sample_and_of_the_check_are_not_mixed(model, reading):
+    bench = Checked(model, reading, repacks=2).set(0)
+    bench.do("measure", "cup")
+    assert bench.do("check").kind == "repack"
+    assert (bench.events[-2].kind, bench.events[-2].result.verdict) == ("sample", "fault")
+    assert bench.outcome("check") == ("pass", "passed")
