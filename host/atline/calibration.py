@@ -9,15 +9,16 @@ import numpy as np
 
 from atline import groups as grouping
 from atline.assessment import PROVISIONAL_BELOW, Assessment, assess, outer_folds
+from atline.classification.labels import labels_in
 from atline.data import Reference, Table
 from atline.disturbance import disturbance_check
 from atline.export import ModelFile, export, header_for
 from atline.gates import fit_gate
+from atline.gates.others import challenge, counted
 from atline.limits import Limits, decimals_for, limits_by_target
 from atline.mixtures import references_of, standards
 from atline.parts import OPS
-from atline.prediction import predict
-from atline.pretreat import Axis
+from atline.pretreat import Axis, Pretreatment
 from atline.regression.base import Mixture, Recipe, Rows
 from atline.regression.methods import check_recipe
 from atline.training import Selection, Training, prepare
@@ -25,7 +26,7 @@ from atline.validation.statistics import ALPHA, agreement
 from atline_shared import AtlineError, Evaluation, judge
 from atline_shared.constituent import Constituent
 from atline_shared.hints import Part
-from atline_shared.verdicts import FAULT, OUTLIER, WARN
+from atline_shared.verdicts import OUTLIER, WARN
 from atline_shared.views import Views
 
 GATE_COVERAGE = 0.99
@@ -120,7 +121,9 @@ def _missing(reference: Reference, samples: list[str]) -> dict[str, Any]:
     return {"without_value": len(reference.skipped), "no_value": worded}
 
 
-def _constituent(name: str, found: Assessment, spec: Limits | None, warn: Limits | None) -> Part:
+def _constituent(
+    name: str, found: Assessment, spec: Limits | None, warn: Limits | None, repairs: Pretreatment
+) -> Part:
     fit = found.fit
     trusted = found.rows.values[~found.distrusted]  # A mistyped value must not widen the range.
     return {
@@ -133,7 +136,7 @@ def _constituent(name: str, found: Assessment, spec: Limits | None, warn: Limits
         "heads": fit.heads,
         "spread": _relative(fit.spread, found.typical_spread),
         "spread_limit": SPREAD_LIMIT,
-        "disturbance": disturbance_check(found),
+        "disturbance": disturbance_check(found, repairs),
         "half_width": found.half_width,
         "tolerance": 0.01 * found.resolution,
         "chosen": fit.chosen,
@@ -177,14 +180,6 @@ def _with_mixtures(
     }
 
 
-def _specificity(file: ModelFile, others: Table) -> str:
-    held = np.isin(predict(file.model, others).verdicts, [OUTLIER, FAULT])
-    return (
-        f"Specificity: {held.mean():.0%} of {len(held)} spectra of other material were outliers; "
-        f"the other {np.count_nonzero(~held)} got a result as if they were this product."
-    )
-
-
 def calibrate(
     table: Table,
     targets: Sequence[str],
@@ -196,7 +191,7 @@ def calibrate(
     warn: Mapping[str, Limits] | None = None,
     pure: Table | None = None,
     densities: Mapping[str, float] | None = None,
-    others: Table | None = None,
+    others: Sequence[Table] = (),
     product: str | None = None,
     progress: Progress = lambda share: None,
 ) -> Calibration:
@@ -216,20 +211,22 @@ def calibrate(
     about = training.about(*(reference.values for reference in references.values()))
     about |= {"method": recipe.method, "recipe": asdict(recipe), "densities": densities}
     header = header_for(training.table, "calibration", product, about)
-    header["gate"] = fit_gate(training, gate, GATE_COVERAGE, OUTLIER).part
+    repairs = recipe.pretreatment.repairs
+    header["gate"] = fit_gate(training, gate, GATE_COVERAGE, OUTLIER, repairs).part
     fits = sum(outer_folds(rows) + 1 for rows in all_rows.values())
     shares = iter(np.arange(1, fits + 1) / fits)
     assessments, samples = {}, {}
     for name, rows in all_rows.items():
         found = assessments[name] = assess(rows, recipe, lambda: progress(next(shares)))
         samples[name] = list(compress(training.table.samples, np.isfinite(references[name].values)))
-        part = _constituent(name, found, spec.get(name), warn.get(name))
+        part = _constituent(name, found, spec.get(name), warn.get(name), repairs)
         part["unit"] = references[name].unit
         part["validation"] = _validation(found, samples[name])
         part["validation"] |= _missing(references[name], training.table.samples)
         part["validation"]["warned_share"] = _warned_share(part, found)
         header["constituents"].append(part)
         about["notes"] += _notes(name, found, recipe)
-    if others is not None:
-        about["notes"].append(_specificity(export(header, training.readings), others))
+    if others:
+        about["classes"] = sorted(set(labels_in(training.table)) - {""})
+        about["others"] = counted(challenge(export(header, training.readings).model, others))
     return Calibration(export(header, training.readings), training, assessments, samples)

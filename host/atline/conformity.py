@@ -48,6 +48,7 @@ def conform(
     classes = sorted(set(labels_in(training.table)) - {""})
     about = training.about()
     about |= {"method": gate, "pretreat": str(pretreatment), "classes": classes}
+    about["recipe"] = {"components": components}
     about["held_out_spectra"] = len(fitted.rows)
     if len(classes) > 1:
         about["notes"].append(

@@ -220,7 +220,9 @@ class Pretreatment:
         return cls(tuple(map(_parse_step, words)))
 
     def __str__(self) -> str:
-        words = (":".join([name, *(f"{x:g}" for x in arguments)]) for name, arguments in self.steps)
+        words = (
+            ":".join([name, *(f"{x:.10g}" for x in arguments)]) for name, arguments in self.steps
+        )
         return ",".join(words) or "none"
 
     @property

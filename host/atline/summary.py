@@ -1,12 +1,14 @@
 """What a model file says about itself, as data and in words."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from atline.blocks import Block, Facts, Grid, Note
+from atline.counting.summary import count_facts, summarise_counts
 from atline_shared import Model
 from atline_shared.channels import describe
 from atline_shared.constituent import Constituent
+from atline_shared.counts import CountModel
 
 MOST_NAMED = 12
 
@@ -17,6 +19,8 @@ def _plain(part: dict[str, Any], *names: str) -> dict[str, Any]:
 
 def summarise(model: Model) -> dict[str, Any]:
     """Everything in the file but its arrays."""
+    if isinstance(model, CountModel):
+        return summarise_counts(model)
     header, classifier = model.header, model.header.get("classifier")
     shown = ("name", "unit", "decimals", "spec", "warn", "range", "half_width", "chosen")
     return {
@@ -140,8 +144,22 @@ def _remarks(facts: dict[str, Any]) -> Iterator[Note]:
         )
 
 
+def _left_out(summary: dict[str, Any]) -> list[Note]:
+    names: dict[str, list[str]] = {}
+    for row in summary["left_out"]:
+        names.setdefault(row["reason"], []).append(row["sample"])
+    return [Note(f"Left out ({reason}): {listing(found)}.") for reason, found in names.items()]
+
+
+def ranking_table(name: str, errors: Mapping[str, float]) -> Grid:
+    rows = [[steps, f"{error:.3g}"] for steps, error in errors.items()]
+    return Grid([f"Pretreatments for {name}", "Inner RMSECV"], rows)
+
+
 def describe_model(model: Model) -> list[Block]:
     summary = summarise(model)
+    if isinstance(model, CountModel):
+        return [count_facts(summary), *_left_out(summary), *map(Note, summary["notes"])]
     facts = {
         "Product": f"{model.product} ({model.kind}, {summary['method']})",
         "Channels": f"{len(model.channels)}: {describe(model.channels, model.unit)}",
@@ -173,8 +191,6 @@ def describe_model(model: Model) -> list[Block]:
         blocks += _classes(summary["classifier"])
     if summary.get("others"):
         blocks += _others(summary)
-    for reason in dict.fromkeys(row["reason"] for row in summary["left_out"]):
-        names = listing(row["sample"] for row in summary["left_out"] if row["reason"] == reason)
-        blocks.append(Note(f"Left out ({reason}): {names}."))
+    blocks += _left_out(summary)
     blocks += [note for described in summary["constituents"] for note in _remarks(described)]
     return blocks + [Note(note) for note in summary["notes"]]

@@ -172,3 +172,27 @@ def test_a_transferred_model_is_right_on_the_second_instrument(tmp_path, offset)
     assert load_model(tmp_path / "b.atl").constituents[0].spec == [None, 50]
     files[1] = tmp_path / "second.csv"
     assert atline("transfer", *files, "-o", tmp_path / "c.atl").exit_code == 2
+
+
+@pytest.mark.parametrize(
+    "command", [["conform"], ["classify", "--target", "kind", "--permutations", 39]]
+)
+def test_identity_models_transfer_too(tmp_path, command):
+    known = mixtures(60, noise=0.003)
+    known.columns["kind"] = ["rich" if y > 6 else "poor" for y in known.reference("y").values]
+    write_table(known, tmp_path / "known.csv")
+    ripple = 0.05 * np.sin(np.arange(60))
+    write_table(
+        replace(known, readings=known.readings + ripple).take(range(15)), tmp_path / "second.csv"
+    )
+    atline(*command, tmp_path / "known.csv", "-o", tmp_path / "a.atl")
+    files = [tmp_path / "a.atl", tmp_path / "known.csv", "--second", tmp_path / "second.csv"]
+    assert atline("transfer", *files, "-o", tmp_path / "b.atl").exit_code == 0
+    new = mixtures(100, noise=0.003, seed=1).readings + ripple
+    before, after = (load_model(tmp_path / f"{name}.atl").score_many(new).verdicts for name in "ab")
+    assert (
+        np.isin(before, ["pass", "warn"]).mean()
+        < 0.1
+        < 0.85
+        < np.isin(after, ["pass", "warn"]).mean()
+    )

@@ -199,6 +199,7 @@ def classify(
 
     about = training.about(rows.labels.astype(float))
     about |= {"method": recipe.method, "pretreat": str(fit.pretreatment), "classes": classes}
+    about["recipe"] = recipe.options()
     about["notes"] += _notes(part)
     header = header_for(training.table, "classifier", product, about)
     header |= {"classifier": part, "gate": gated}

@@ -1,6 +1,6 @@
 """Choosing a rule by cross-validation, and turning it into a part that the device can run."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,34 @@ class Recipe:
     pretreatment: Pretreatment | None = None  # None is chosen by cross-validation
     settings: Settings = field(default_factory=Settings)
     basis_size: int | None = None
+
+    @classmethod
+    def of(
+        cls,
+        method: str = "lda",
+        pretreat: str | None = None,
+        reduce: str = "pls",
+        order: str = "variance",
+        components: int | None = None,
+        neighbours: int | None = None,
+        basis_size: int | None = None,
+    ) -> "Recipe":
+        """From the options of `atline classify`."""
+        if reduce not in ("pls", "pca") or order not in ("variance", "stepwise"):
+            raise AtlineError("reduce is pls or pca, and order is variance or stepwise")
+        pretreatment = None if pretreat is None else Pretreatment.parse(pretreat)
+        settings = Settings(reduce, components, neighbours, order == "stepwise")
+        recipe = cls(method, pretreatment, settings, basis_size)
+        recipe.check()
+        return recipe
+
+    def options(self) -> dict[str, Any]:
+        """What `of` takes."""
+        settings = asdict(self.settings)
+        order = "stepwise" if settings.pop("stepwise") else "variance"
+        pretreat = self.pretreatment and str(self.pretreatment)
+        plain = {"method": self.method, "basis_size": self.basis_size}
+        return settings | plain | {"pretreat": pretreat, "order": order}
 
     def pretreatments(self, axis: Axis) -> list[Pretreatment]:
         """Those to choose from. Stepwise LDA gets none, as they would need every channel."""

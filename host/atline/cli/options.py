@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,9 +12,8 @@ from atline.blocks import Conclusion, Text
 from atline.cli.output import print_blocks, print_json
 
 if TYPE_CHECKING:
-    from atline.data import Table
-    from atline.export import ModelFile
-    from atline.training import Selection
+    from atline.api import Fitted
+    from atline.data import CountLog, Table
     from atline_shared import Model
 
 Command = Callable[..., Any]
@@ -89,20 +88,39 @@ def limit_options(command: Command) -> Command:
     )
 
 
-def deliver(file: "ModelFile", output: Path, exported: bool, as_json: bool) -> None:
-    """Describe a new model, and write it unless it was refused, which is exit status 1."""
+def show_model(model: "Model", as_json: bool, written: Path | None = None) -> None:
     from atline.summary import describe_model, summarise
 
-    if exported:
-        file.save(output)
     if as_json:
-        print_json(summarise(file.model) | {"exported": exported})
+        print_json(summarise(model))
     else:
+        print_blocks([*describe_model(model), *([Text(f"Wrote {written}")] if written else [])])
+
+
+def deliver(
+    fitted: "Fitted", output: Path, as_json: bool, force: bool = False, report: Path | None = None
+) -> None:
+    """Describe a new model, and write it unless it was refused, which is exit status 1."""
+    from atline.summary import describe_model, ranking_table
+
+    exported = force or fitted.fit_for_use
+    if report:
+        fitted.write_report(report)
+    if exported:
+        fitted.save(output, force=force)
+    if as_json:
+        print_json(fitted.summary() | {"exported": exported})
+    else:
+        rankings = [ranking_table(*ranking) for ranking in fitted.rankings.items()]
         refusal = Conclusion("Not exported. To write it anyway, add --force.", good=False)
         outcome = Text(f"Wrote {output}") if exported else refusal
-        print_blocks([*describe_model(file.model), outcome])
+        print_blocks([*rankings, *describe_model(fitted.model), outcome])
     if not exported:
         raise SystemExit(1)
+
+
+def one_of(*words: str) -> click.Choice[str]:
+    return click.Choice(words, case_sensitive=False)
 
 
 def names(text: str) -> list[str]:
@@ -114,9 +132,11 @@ class Data:
     """The DATA argument, with the options that say how to read it."""
 
     path: Path
-    where: Sequence[str]
-    variables: str | None
-    discrete: bool
+    where: Sequence[str] = ()
+    sheet: str | None = None
+    variables: str | None = None
+    samples_in: str | None = None
+    discrete: bool = False
 
     def read(self, model: "Model | None" = None) -> "Table":
         """Given a model of named variables, those are the ones to read."""
@@ -124,37 +144,61 @@ class Data:
 
         named = model.channels if model and isinstance(model.channels[0], str) else None
         table = read_table(
-            self.path, variables=self.variables or named, discrete=self.discrete or None
+            self.path,
+            variables=self.variables or named,
+            discrete=self.discrete or None,
+            sheet=self.sheet,
+            samples_in=self.samples_in,
         )
         return table.where(self.where)
 
-    def beside(self, path: Path) -> "Table":
+    def read_counts(self) -> "CountLog":
+        from atline.data import read_counts
+
+        return read_counts(self.path, self.where, self.sheet)
+
+    def beside(self, path: Path, model: "Model | None" = None) -> "Table":
         """A second table with the same kind of channels. `--where` does not apply to it."""
-        return replace(self, path=path, where=()).read()
+        return replace(self, path=path, where=()).read(model)
 
 
-def reads_data(command: Command) -> Command:
-    """Give a command the argument `data`."""
-
-    @functools.wraps(command)
-    def with_data(
-        data: Path, where: Sequence[str], variables: str | None, discrete: bool, **rest: Any
-    ) -> Any:
-        protect_inputs()
-        return command(data=Data(data, where, variables, discrete), **rest)
-
+def row_options(command: Command) -> Command:
     return _with(
-        with_data,
-        click.argument("data", type=INPUT),
+        command,
         click.option(
             "--where",
             multiple=True,
             metavar="COLUMN=A,B",
             help="Use only rows with one of these values. Repeatable.",
         ),
+        click.option("--sheet", metavar="NAME", help="Of a workbook with several."),
+    )
+
+
+def layout_options(command: Command) -> Command:
+    return _with(
+        command,
+        row_options,
         click.option(
             "--variables", metavar="FIRST:LAST", help="The columns of a table of named variables."
         ),
+        click.option("--samples-in", type=one_of("rows", "columns"), help="Where that is unclear."),
+    )
+
+
+def reads_data(command: Command) -> Command:
+    """Give a command the argument `data`."""
+
+    @functools.wraps(command)
+    def with_data(data: Path, **rest: Any) -> Any:
+        protect_inputs()
+        how = {option.name: rest.pop(option.name) for option in fields(Data)[1:]}
+        return command(data=Data(data, **how), **rest)
+
+    return _with(
+        with_data,
+        click.argument("data", type=INPUT),
+        layout_options,
         click.option("--discrete", is_flag=True, help="The channels are filters, not a curve."),
     )
 
@@ -166,31 +210,20 @@ group_option = click.option(
 )
 
 
-def _selection(
-    group: str | None, noise: float, exclude: Sequence[str], screen: bool
-) -> "Selection":
-    from atline.training import Selection
-
+def _reasons(ctx: click.Context, param: click.Parameter, texts: Sequence[str]) -> dict[str, str]:
     reasons = {}
-    for text in exclude:
+    for text in texts:
         sample, _, reason = text.partition("=")
         if not reason.strip():
-            raise click.UsageError(f"say why: --exclude '{sample}=spilled in the lab'")
+            raise click.BadParameter(f"say why, as in '{sample}=spilled in the lab'")
         reasons[sample.strip()] = reason.strip()
-    return Selection(group, noise, reasons, screen)
+    return reasons
 
 
 def selects_rows(command: Command) -> Command:
-    """Give a command that fits a model the argument `selection`."""
-
-    @functools.wraps(command)
-    def with_selection(
-        group: str | None, noise: float, exclude: Sequence[str], screen: bool, **rest: Any
-    ) -> Any:
-        return command(selection=_selection(group, noise, exclude, screen), **rest)
-
+    """The options of `api.RowOptions`."""
     return _with(
-        with_selection,
+        command,
         group_option,
         click.option(
             "--noise",
@@ -202,6 +235,7 @@ def selects_rows(command: Command) -> Command:
         click.option(
             "--exclude",
             multiple=True,
+            callback=_reasons,
             metavar="SAMPLE=REASON",
             help="Leave a sample out. The model keeps the reason. Repeatable.",
         ),

@@ -6,12 +6,12 @@ import numpy as np
 from scipy.special import ndtri
 
 from atline.counting.process import spline_matrix
+from atline.counting.summary import PERIODS_S
 from atline.parts import OPS, Floats
 from atline_shared import AtlineError
 from atline_shared.counts import Tracker
 from atline_shared.hints import Part
 
-PERIODS_S = {"hour": 3600, "shift": 8 * 3600, "day": 86_400, "week": 7 * 86_400, "year": 31_557_600}
 BURST_SHARE = 0.2  # of the false alarms
 RUNS = 8000
 RESOLVED = 0.02  # Rarer maxima are too few to count, so their exponential tail is extrapolated.

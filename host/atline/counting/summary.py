@@ -2,11 +2,10 @@
 
 from typing import Any
 
-from atline.blocks import Block, Facts, Note
-from atline.counting.alarms import PERIODS_S
-from atline.summary import listing
+from atline.blocks import Facts
 from atline_shared.counts import CountModel
 
+PERIODS_S = {"hour": 3600, "shift": 28_800, "day": 86_400, "week": 604_800, "year": 31_557_600}
 SHOWN = ("interval_s", "length", "series", "dispersion", "components", "smallest_rise")
 
 
@@ -26,18 +25,10 @@ def summarise_counts(model: CountModel) -> dict[str, Any]:
     }
 
 
-def left_out_notes(left_out: list[dict[str, str]]) -> list[Note]:
-    names: dict[str, list[str]] = {}
-    for row in left_out:
-        names.setdefault(row["reason"], []).append(row["sample"])
-    return [Note(f"Left out ({reason}): {listing(found)}.") for reason, found in names.items()]
-
-
-def describe_counts(model: CountModel) -> list[Block]:
-    s = summarise_counts(model)
+def count_facts(s: dict[str, Any]) -> Facts:
     alarms, rise = s["false_alarms"], s["smallest_rise"]
     facts = {
-        "Product": f"{model.product} (counts, {s['method']})",
+        "Product": f"{s['product']} (counts, {s['method']})",
         "Made from": f"{s['series']} series of {s['length']} counts of {s['interval_s']:g} s",
         "Source": f"about {s['counts_per_s']:.3g} counts/s, {s['dispersion']:.2f} times as noisy "
         f"as Poisson, with {s['components']} slow component(s)",
@@ -46,6 +37,6 @@ def describe_counts(model: CountModel) -> list[Block]:
         "Detects": f"a rise of {rise:.1%} halfway through a series, 19 times in 20"
         if rise
         else "no rise reliably: use the device's plain rate alarm",
-        "SHA-256": model.digest[:16],
+        "SHA-256": s["model"][:16],
     }
-    return [Facts(facts), *left_out_notes(s["left_out"]), *map(Note, s["notes"])]
+    return Facts(facts)

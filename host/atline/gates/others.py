@@ -13,7 +13,7 @@ from atline.parts import Floats
 from atline.prediction import readings_for
 from atline_shared import AtlineError, Model
 from atline_shared.hints import Part
-from atline_shared.verdicts import PASS, WARN
+from atline_shared.verdicts import FAIL, PASS, WARN
 
 MOST_PASSING = 0.05  # of any one other product, or the model is not exported
 UNTESTED = "Specificity untested: the model has not been shown other products."
@@ -57,6 +57,8 @@ def challenge(model: Model, others: Sequence[Table]) -> list[Product]:
     names = np.concatenate([labels for _, labels in found])
     results = model.score_many(np.vstack([readings for readings, _ in found]))
     passed = np.isin(results.verdicts, [PASS, WARN])
+    if model.constituents:  # Foreign material that is merely out of specification got a value.
+        passed |= results.verdicts == FAIL
     scores = np.nan_to_num(results.gate_scores, nan=np.inf)
     return [
         Product(name, scores[names == name], int(passed[names == name].sum()))
@@ -64,12 +66,13 @@ def challenge(model: Model, others: Sequence[Table]) -> list[Product]:
     ]
 
 
+def counted(products: Sequence[Product]) -> list[Part]:
+    return [{"name": p.name, "spectra": len(p.scores), "passed": p.passed} for p in products]
+
+
 def record(products: Sequence[Product], about: Part) -> None:
     """Put the outcome in a model's `about`, so that it goes wherever the model goes."""
-    about["others"] = [
-        {"name": product.name, "spectra": len(product.scores), "passed": product.passed}
-        for product in products
-    ]
+    about["others"] = counted(products)
     if not products:
         about["notes"].append(UNTESTED)
     about["notes"] += [

@@ -13,7 +13,7 @@ from atline.linalg import evenly_spaced
 from atline.report import BLUE, GREY, RED
 from atline.report.agreement import agreement_plots
 from atline.report.spectra import along_axis
-from atline.summary import describe_model
+from atline.summary import describe_model, ranking_table
 from atline_shared.constituent import Constituent
 
 MOST_DRAWN = 120
@@ -103,12 +103,6 @@ def _largest_residuals(constituent: Constituent, found: Assessment, samples: lis
     )
 
 
-def ranking(name: str, found: Assessment) -> Iterator[Block]:
-    if found.fit.ranking:
-        rows = [[steps, f"{error:.3g}"] for steps, error in found.fit.ranking]
-        yield Grid([f"Pretreatments for {name}", "Inner RMSECV"], rows)
-
-
 def calibration_report(calibration: Calibration) -> Iterator[Block]:
     model, table = calibration.file.model, calibration.training.table
     pairs = list(zip(model.constituents, calibration.assessments.values(), strict=True))
@@ -126,4 +120,5 @@ def calibration_report(calibration: Calibration) -> Iterator[Block]:
         yield from _complexity(name, found)
         yield _coefficients(table, name, found)
         yield _largest_residuals(constituent, found, calibration.samples[name])
-        yield from ranking(name, found)
+        if found.fit.ranking:
+            yield ranking_table(name, dict(found.fit.ranking))

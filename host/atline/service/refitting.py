@@ -1,36 +1,45 @@
 """Fitting a model again on other spectra, as its file says that it was fitted."""
 
 from atline.calibration import Progress, calibrate
+from atline.classification import selection as classifiers
+from atline.classification.fitting import classify
+from atline.conformity import conform
 from atline.data import Table
 from atline.export import ModelFile
+from atline.pretreat import Pretreatment
 from atline.regression.base import Recipe
 from atline.training import Selection
 from atline_shared import AtlineError, Model
 
 
+def check_refittable(model: Model) -> None:
+    measured = (p["chosen"].get("pure_spectra") == "measured" for p in model.header["constituents"])
+    if "recipe" not in model.header["about"] or any(measured):
+        raise AtlineError("this model cannot be fitted again from spectra alone; make a new one")
+
+
 def refit(model: Model, table: Table, selection: Selection, progress: Progress) -> ModelFile:
-    about = model.header["about"]
-    parts = model.header["constituents"]
-    if "recipe" not in about or any(p["chosen"].get("pure_spectra") == "measured" for p in parts):
+    about, parts, gate = model.header["about"], model.header["constituents"], model.header["gate"]
+    common = {"gate": gate["method"], "product": model.product}
+    if model.kind == "conformity":
+        steps = Pretreatment.parse(about["pretreat"])
+        how = about["recipe"] | common | {"coverage": gate["coverage"], "pretreatment": steps}
+        return conform(table, selection, **how).file
+    if known := model.classifier:
+        recipe = classifiers.Recipe.of(**about["recipe"])
+        how = common | {"accept": known.accept or (), "sure": known.sure, "progress": progress}
+        classifier = classify(table, known.name, recipe, selection, **how)
+        file, useful = classifier.file, classifier.predictive
+    else:
+        how = common | {"densities": about["densities"], "progress": progress}
+        for limits in ("spec", "warn"):
+            how[limits] = {part["name"]: tuple(part[limits]) for part in parts if part[limits]}
+        names = [part["name"] for part in parts]
+        calibration = calibrate(table, names, Recipe(**about["recipe"]), selection, **how)
+        file, useful = calibration.file, not calibration.useless
+    if not useful:
         raise AtlineError(
-            "this model cannot be fitted again from its spectra alone; make a new one"
+            "on the second instrument the model would do no better than guessing; check that the "
+            "transfer samples' names match"
         )
-    assert model.gate is not None
-    calibration = calibrate(
-        table,
-        [part["name"] for part in parts],
-        Recipe(**about["recipe"]),
-        selection,
-        gate=model.gate.method,
-        spec={part["name"]: tuple(part["spec"]) for part in parts if part["spec"]},
-        warn={part["name"]: tuple(part["warn"]) for part in parts if part["warn"]},
-        densities=about["densities"],
-        product=model.product,
-        progress=progress,
-    )
-    if calibration.useless:
-        raise AtlineError(
-            f"on the second instrument, {', '.join(calibration.useless)} would be predicted no "
-            "better than by guessing the mean; check the transfer samples' names"
-        )
-    return calibration.file
+    return file

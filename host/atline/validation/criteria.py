@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
-from atline.blocks import Block, Conclusion, Grid, Note
+from atline.blocks import Block, Conclusion, Facts, Grid, Note
+from atline.data.files import FilePath
 from atline_shared import AtlineError
 
 
@@ -34,6 +35,19 @@ class Validation:
     def passed(self) -> bool:
         return all(criterion.met for criterion in self.criteria)
 
+    def summary(self) -> dict[str, object]:
+        """What `--json` prints."""
+        criteria = [asdict(criterion) | {"met": criterion.met} for criterion in self.criteria]
+        return {"passed": self.passed, "criteria": criteria, **self.figures}
+
+    def write_report(
+        self, path: FilePath, product: str = "", facts: Mapping[str, str] | None = None
+    ) -> None:
+        from atline.report.page import write_report
+
+        content = [Facts(facts or {}), *self.conclusion(), *self.blocks]
+        write_report(path, f"Validation: {product}".rstrip(": "), content)
+
     def conclusion(self) -> list[Block]:
         if not self.criteria:
             return [Note("No criteria were given, so this neither accepts nor rejects the model.")]
@@ -51,30 +65,34 @@ class Validation:
         return [Grid(["Criterion", "Found", "Required", ""], rows), Conclusion(verdict, not missed)]
 
 
+def by_target(numbers: float | Mapping[str, float], targets: Sequence[str]) -> dict[str, float]:
+    """One number for every target, or one for each that is named, in any letter case."""
+    known = {target.casefold(): target for target in targets}
+    named = numbers if isinstance(numbers, Mapping) else dict.fromkeys(targets, numbers)
+    for name, number in named.items():
+        if name.casefold() not in known or not 0 <= number < math.inf:
+            raise AtlineError(
+                f"cannot use {number:g} for {name!r}; give 0 or more for {', '.join(targets)}"
+            )
+    return {known[name.casefold()]: number for name, number in named.items()}
+
+
 def numbers_by_target(
     texts: Iterable[str], targets: Sequence[str], option: str
 ) -> dict[str, float]:
     """Read `0.5` for every target, or `fat=0.5,water=0.7` for some."""
-    known = {target.casefold(): target for target in targets}
-    everyone: dict[str, float] = {}
-    named: dict[str, float] = {}
-    for text in texts:
-        for piece in text.split(",") if "=" in text else [text]:
-            name, _, number = piece.rpartition("=")
-            try:
-                value = float(number)
-            except ValueError:
-                value = math.nan
-            if not 0 <= value < math.inf or ("=" in text and name.strip().casefold() not in known):
-                raise AtlineError(
-                    f"cannot use {option} {text!r}; give a number with a decimal point, or "
-                    f"NAME=NUMBER for any of {', '.join(targets)}"
-                )
-            if name:
-                named[known[name.strip().casefold()]] = value
-            else:
-                everyone = dict.fromkeys(targets, value)
-    return everyone | named
+    numbers: dict[str, float] = {}
+    for text in sorted(texts, key=lambda text: "=" in text):  # A name overrides a bare number.
+        try:
+            pairs = (piece.rsplit("=", 1) for piece in text.split(","))
+            given = {name.strip(): float(x) for name, x in pairs} if "=" in text else float(text)
+        except ValueError:
+            raise AtlineError(
+                f"cannot understand {option} {text!r}; give a number with a decimal point, or "
+                "NAME=NUMBER"
+            ) from None
+        numbers |= by_target(given, targets)
+    return numbers
 
 
 # The most or least that each figure may be, for each constituent.

@@ -1,21 +1,19 @@
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from atline.cli import options
-from atline.cli.output import progress_bar, write_report
-
-if TYPE_CHECKING:
-    from atline.training import Selection
+from atline.cli.output import progress_bar
 
 
 def _one_of(
     name: str, *words: str, help: str | None = None
 ) -> Callable[[options.Command], options.Command]:
-    choice = click.Choice(words, case_sensitive=False)
-    return click.option(name, type=choice, default=words[0], show_default=True, help=help)
+    return click.option(
+        name, type=options.one_of(*words), default=words[0], show_default=True, help=help
+    )
 
 
 @click.command(
@@ -47,42 +45,16 @@ def command(
     data: options.Data,
     target: str,
     output: Path,
-    accept: tuple[str, ...],
-    sure: float,
-    permutations: int,
-    gate: str,
     others: tuple[Path, ...],
-    selection: "Selection",
-    product: str | None,
     force: bool,
     report: Path | None,
     as_json: bool,
     **how: Any,
 ) -> None:
     """Learn to tell known classes apart."""
-    from atline.classification.fitting import classify
-    from atline.classification.rules import Settings
-    from atline.classification.selection import Recipe
-    from atline.pretreat import Pretreatment
-    from atline.report.classification import classification_report
+    from atline.api import classify
 
-    stepwise = how["order"] == "stepwise"
-    settings = Settings(how["reduce"], how["components"], how["neighbours"], stepwise)
-    pretreatment = None if how["pretreat"] is None else Pretreatment.parse(how["pretreat"])
+    table, foreign = data.read(), [data.beside(path) for path in others]
     with progress_bar("Classifying") as progress:
-        made = classify(
-            data.read(),
-            target.strip(),
-            Recipe(how["method"], pretreatment, settings, how["basis_size"]),
-            selection,
-            accept=accept,
-            sure=sure,
-            gate=gate,
-            others=[data.beside(path) for path in others],
-            permutations=permutations,
-            product=product,
-            progress=progress,
-        )
-    if report:
-        write_report(report, f"Classifier: {made.file.model.product}", classification_report(made))
-    options.deliver(made.file, output, force or made.fit_for_use, as_json)
+        fitted = classify(table, target.strip(), others=foreign, progress=progress, **how)
+    options.deliver(fitted, output, as_json, force, report)

@@ -1,13 +1,9 @@
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import click
 
 from atline.cli import options
-from atline.cli.output import write_report
-
-if TYPE_CHECKING:
-    from atline.training import Selection
 
 
 @click.command("conform")
@@ -28,32 +24,14 @@ if TYPE_CHECKING:
 def command(
     data: options.Data,
     output: Path,
-    gate: str,
-    coverage: float,
     others: tuple[Path, ...],
-    pretreat: str,
-    components: int | None,
-    selection: "Selection",
-    product: str | None,
     force: bool,
     report: Path | None,
     as_json: bool,
+    **how: Any,
 ) -> None:
     """Learn what good material looks like."""
-    from atline.conformity import conform
-    from atline.pretreat import Pretreatment
-    from atline.report.conformity import conformity_report
+    from atline.api import conform
 
-    made = conform(
-        data.read(),
-        selection,
-        gate=gate,
-        coverage=coverage,
-        pretreatment=Pretreatment.parse(pretreat),
-        components=components,
-        others=[data.beside(path) for path in others],
-        product=product,
-    )
-    if report:
-        write_report(report, f"Conformity: {made.model.product}", conformity_report(made))
-    options.deliver(made.file, output, force or made.fit_for_use, as_json)
+    fitted = conform(data.read(), others=[data.beside(path) for path in others], **how)
+    options.deliver(fitted, output, as_json, force, report)

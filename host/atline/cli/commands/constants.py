@@ -3,7 +3,6 @@ from pathlib import Path
 import click
 
 from atline.cli import options
-from atline.cli.commands.show import show_model
 
 
 @click.command("constants")
@@ -43,4 +42,4 @@ def command(
         **{name: parse_limits(texts) for name, texts in limits.items()},
     )
     file.save(output)
-    show_model(file.model, as_json, written=output)
+    options.show_model(file.model, as_json, written=output)

@@ -3,13 +3,12 @@ from pathlib import Path
 import click
 
 from atline.cli import options
-from atline.cli.commands.show import show_model
 
 
 @click.command("counts")
 @click.argument("data", type=options.INPUT)
 @options.model_output
-@click.option("--where", multiple=True, metavar="COLUMN=A,B", help="Use only these rows.")
+@options.row_options
 @click.option(
     "--false-alarms",
     default="5%",
@@ -25,6 +24,7 @@ def command(
     data: Path,
     output: Path,
     where: tuple[str, ...],
+    sheet: str | None,
     false_alarms: str,
     length: int | None,
     interval: float | None,
@@ -35,13 +35,11 @@ def command(
 
     DATA has the columns time and counts, and may name each series in sample.
     """
-    from atline.counting.learning import learn_counts
-    from atline.data import read_counts
+    from atline.api import learn_counts
 
     options.protect_inputs()
-    log = read_counts(data, where)
-    file = learn_counts(
-        log, length=length, interval_s=interval, false_alarms=false_alarms, product=product
+    log = options.Data(data, where, sheet).read_counts()
+    fitted = learn_counts(
+        log, false_alarms=false_alarms, length=length, interval_s=interval, product=product
     )
-    file.save(output)
-    show_model(file.model, as_json, written=output)
+    options.deliver(fitted, output, as_json)

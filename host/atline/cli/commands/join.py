@@ -26,7 +26,7 @@ def command(
     from atline.data import read_columns, write_table
     from atline.service.joining import join
 
-    joined = join(data.read(), read_columns(lab), on, average)
+    joined = join(data.read(), read_columns(lab, data.sheet), on, average)
     write_table(joined.table, output)
     if as_json:
         unmatched = list(map(asdict, joined.unmatched))

@@ -17,9 +17,8 @@ def command(model_path: Path, data: options.Data) -> None:
     model = load_model(model_path)
     if isinstance(model, CountModel):
         from atline.counting.judging import write_count_predictions
-        from atline.data import read_counts
 
-        write_count_predictions(model, read_counts(data.path, data.where), sys.stdout)
+        write_count_predictions(model, data.read_counts(), sys.stdout)
     else:
         from atline.prediction import predict, write_predictions
 

@@ -33,8 +33,7 @@ def _design(mixture: str, count: int, as_json: bool) -> None:
 
 @click.command("select")
 @click.argument("path", metavar="[DATA]", type=options.INPUT, required=False)
-@click.option("--where", multiple=True, metavar="COLUMN=A,B", help="Choose only among these rows.")
-@click.option("--variables", metavar="FIRST:LAST", help="The columns of named variables.")
+@options.layout_options
 @click.option("-n", "--count", required=True, type=int, metavar="N", help="How many samples.")
 @click.option("--pretreat", default="none", metavar="STEP,...", help="Before measuring distances.")
 @click.option(
@@ -44,13 +43,12 @@ def _design(mixture: str, count: int, as_json: bool) -> None:
 @options.json_option
 def command(
     path: Path | None,
-    where: tuple[str, ...],
-    variables: str | None,
     count: int,
     pretreat: str,
     known: Path | None,
     mixture: str | None,
     as_json: bool,
+    **layout: Any,
 ) -> None:
     """Pick samples for the lab, or lay out mixtures to make. Prints CSV."""
     from atline.pretreat import Pretreatment
@@ -61,7 +59,7 @@ def command(
         return
     if mixture or not path:
         raise click.UsageError("give either DATA or --mixture")
-    data = options.Data(path, where, variables, discrete=False)
+    data = options.Data(path, **layout)
     earlier = data.beside(known) if known else None
     chosen = select_samples(data.read(), count, Pretreatment.parse(pretreat), earlier)
     if as_json:

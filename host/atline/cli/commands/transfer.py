@@ -1,10 +1,8 @@
-from dataclasses import replace
 from pathlib import Path
 
 import click
 
 from atline.cli import options
-from atline.cli.commands.show import show_model
 from atline.cli.output import progress_bar
 
 
@@ -39,17 +37,15 @@ def command(
     DATA is the table that the model was made from. Transfer samples are matched by name, and
     need no laboratory values.
     """
-    from atline.service.refitting import refit
+    from atline.service.refitting import check_refittable, refit
     from atline.service.transfer import as_if_on_second
     from atline_shared import load_model
 
     model = load_model(model_path)
+    check_refittable(model)
     table = data.read(model)
-    pair = [
-        replace(data, path=path, where=()).read(model) if path else table
-        for path in (first, second)
-    ]
+    pair = [data.beside(path, model) if path else table for path in (first, second)]
     with progress_bar("Transferring") as progress:
         file = refit(model, *as_if_on_second(model, table, *pair), progress)
     file.save(output)
-    show_model(file.model, as_json, written=output)
+    options.show_model(file.model, as_json, written=output)
