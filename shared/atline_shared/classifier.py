@@ -28,7 +28,7 @@ def _neighbours(part: "Part", ops: "Ops") -> "Rule":
         squares = ops.distances(scores, part["centres"])
         reach = ops.ranked(squares, part["count"]) * 1.01 + part["floor"]
         weights = ops.positive((squares - reach) * -1)
-        return ops.log((weights / ops.total(weights)) @ part["members"].T + DOUBT)
+        return ops.log((weights / ops.total(weights)).dot(part["members"].T) + DOUBT)
 
     return neighbours
 
@@ -37,7 +37,7 @@ def _kernel(part: "Part", ops: "Ops") -> "Rule":
     def kernel(scores: "Array") -> "Array":
         squares = ops.distances(scores, part["centres"])
         weights = closeness(squares, part["bandwidth"], part["floor"], ops)
-        return ops.log(weights @ part["members"].T + DOUBT)
+        return ops.log(weights.dot(part["members"].T) + DOUBT)
 
     return kernel
 

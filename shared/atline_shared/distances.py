@@ -15,8 +15,8 @@ def _modal(part: "Part", view: int, ops: "Ops") -> "Measure":
     gain, ridge, references = part["gain"], part["ridge"], part["references"]
 
     def modal(seen: "list[Array]") -> "Number":
-        scores = seen[view] @ columns
-        residual = seen[view] - scores @ axes
+        scores = seen[view].dot(columns)
+        residual = seen[view] - scores.dot(axes)
         outside = ops.dot(residual, residual) / ridge + FLOOR
         squares = ops.distances(scores * gain, references) + outside
         # Relative to the nearest, so that the cubes stay within 32 bits.
@@ -38,8 +38,8 @@ def _simca(part: "Part", view: int, ops: "Ops") -> "Measure":
     dot = ops.dot
 
     def simca(seen: "list[Array]") -> "Number":
-        scores = seen[view] @ columns
-        residual = seen[view] - scores @ axes
+        scores = seen[view].dot(columns)
+        residual = seen[view] - scores.dot(axes)
         whitened = scores * gain
         return dot(whitened, whitened) + dot(residual, residual) / ridge
 
@@ -89,9 +89,9 @@ def deviations(part: "Part", centred: "Array") -> "Array":
     """What each point of a distance's view adds to it, with its sign."""
     if "axes" not in part:
         return centred
-    scores = centred @ part["axes"].T
-    residual = centred - scores @ part["axes"]
-    return (scores * part["gain"]) @ part["axes"] + residual / part["ridge"] ** 0.5
+    scores = centred.dot(part["axes"].T)
+    residual = centred - scores.dot(part["axes"])
+    return (scores * part["gain"]).dot(part["axes"]) + residual / part["ridge"] ** 0.5
 
 
 def build_distance(part: "Part", views: "Views") -> "Measure":

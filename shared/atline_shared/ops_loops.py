@@ -46,7 +46,7 @@ class Vector:
     def __rtruediv__(self, other: float) -> "Vector":
         return Vector([other / a for a in self.items])
 
-    def __matmul__(self, matrix: "Matrix") -> "Vector":
+    def dot(self, matrix: "Matrix") -> "Vector":
         if matrix.transposed:
             return Vector([_dot(self.items, row) for row in matrix])
         sums = [0.0] * matrix.width

@@ -4,6 +4,7 @@ For a matrix, a number for each spectrum is a column, so that it broadcasts alon
 """
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -14,6 +15,8 @@ class NumpyOps:
     def __init__(self, bits: int = 64) -> None:
         self.bits = bits
         self._float = np.dtype(f"f{bits // 8}")
+        # Summing by a dot product takes a third of the time of numpy's general reduction.
+        self._ones = lru_cache(64)(partial(np.ones, dtype=self._float))
 
     def unpack(self, data: memoryview, typecode: str, shape: Sequence[int]) -> Array:
         stored = np.frombuffer(data, "<" + typecode).reshape(shape)
@@ -34,16 +37,16 @@ class NumpyOps:
         return a[0] if a.ndim == 1 else a[:, :1]
 
     def total(self, a: Array) -> Number:
-        return np.add.reduce(a, -1, keepdims=a.ndim > 1)
+        return a.dot(self._ones(len(a) if a.ndim == 1 else (a.shape[1], 1)))
 
     def mean(self, a: Array) -> Number:
         return self.total(a) / a.shape[-1]
 
     def largest(self, a: Array) -> Number:
-        return np.maximum.reduce(a, -1, keepdims=a.ndim > 1)
+        return a[a.argmax()] if a.ndim == 1 else a.max(-1, keepdims=True)
 
     def smallest(self, a: Array) -> Number:
-        return np.minimum.reduce(a, -1, keepdims=a.ndim > 1)
+        return a[a.argmin()] if a.ndim == 1 else a.min(-1, keepdims=True)
 
     def dot(self, a: Array, b: Array) -> Number:
         return a.dot(b) if a.ndim == 1 else np.vecdot(a, b)[:, None]
@@ -81,20 +84,26 @@ class NumpyOps:
         return a.take(positions, -1)
 
     def reflect(self, a: Array, width: int) -> Array:
-        before = 2 * a[..., :1] - a[..., width:0:-1]
-        after = 2 * a[..., -1:] - a[..., -2 : -width - 2 : -1]
+        first, last = (a[0], a[-1]) if a.ndim == 1 else (a[:, :1], a[:, -1:])
+        before, after = 2 * first - a[..., width:0:-1], 2 * last - a[..., -2 : -width - 2 : -1]
         return np.concatenate((before, a, after), -1)
 
     def correlate(self, a: Array, kernel: Array, step: int) -> Array:
         if a.ndim == 1:
-            return np.correlate(a, kernel)[::step]
+            if step == 1:
+                return np.correlate(a, kernel)
+            # A strided view of the wanted windows alone; np.correlate would compute them all.
+            shape, size = ((len(a) - len(kernel)) // step + 1, len(kernel)), a.itemsize
+            whole = np.ascontiguousarray(a)
+            return np.ndarray(shape, a.dtype, whole, 0, (step * size, size)).dot(kernel)
         windows = np.lib.stride_tricks.sliding_window_view(a, len(kernel), -1)
         return np.einsum("rck,k->rc", windows[:, ::step], kernel)
 
     def distances(self, a: Array, references: Array) -> Array:
         if a.ndim == 1:
             gaps = references - a
-            return np.vecdot(gaps, gaps)
+            gaps *= gaps
+            return gaps.dot(self._ones(len(a)))
         # One matrix product is far faster than every difference, but it cancels: hence 64 bits.
         wide, known = a.astype(float, copy=False), references.astype(float, copy=False)
         squares = wide @ (-2 * known.T)

@@ -18,7 +18,7 @@ TINY = 1e-30
 def _snv(part: "Part", ops: "Ops") -> "Step":
     def snv(a: "Array") -> "Array":
         centred = a - ops.mean(a)
-        return centred / (ops.dot(centred, centred) / ops.width(a) + TINY) ** 0.5
+        return centred * (ops.dot(centred, centred) / ops.width(a) + TINY) ** -0.5
 
     return snv
 
@@ -44,17 +44,18 @@ def _scale(part: "Part", ops: "Ops") -> "Step":
 
 def _project(part: "Part", ops: "Ops") -> "Step":
     columns = part["axes"].T
-    return lambda a: a @ columns
+    return lambda a: a.dot(columns)
 
 
 def _remove(part: "Part", ops: "Ops") -> "Step":
-    """What is left beside orthonormal axes, formed outright: a difference of norms would cancel."""
+    """What is left beside some axes, formed outright: a difference of norms would cancel."""
     axes, columns = part["axes"], part["axes"].T
-    return lambda a: a - (a @ columns) @ axes
+    return lambda a: a - a.dot(columns).dot(axes)
 
 
 def _correlate(part: "Part", ops: "Ops") -> "Step":
-    return lambda a: ops.correlate(a, part["kernel"], part["step"])
+    kernel, step = part["kernel"], part["step"]
+    return lambda a: ops.correlate(a, kernel, step)
 
 
 def _reflect(part: "Part", ops: "Ops") -> "Step":
@@ -104,7 +105,7 @@ def _baseline(part: "Part", ops: "Ops") -> "Step":
     def baseline(a: "Array") -> "Array":
         beneath = a
         for _ in range(part["rounds"]):
-            fitted = (beneath @ columns) @ axes
+            fitted = beneath.dot(columns).dot(axes)
             beneath = beneath - ops.positive(beneath - fitted)
         return a - fitted
 
@@ -142,7 +143,7 @@ class Views:
 
     def __init__(self, ops: "Ops") -> None:
         self.ops = ops
-        self._steps: list[tuple[Step, list[int]]] = []
+        self._steps: list[tuple[Step, int, int | None]] = []
         self._places: dict[Hashable, int] = {}
 
     def add(self, view: "Part | None") -> int:
@@ -157,15 +158,13 @@ class Views:
             if name != "of"
         )
         if key not in self._places:
-            self._steps.append((STEPS[view["op"]](view, self.ops), sources))
+            second = sources[1] if len(sources) > 1 else None
+            self._steps.append((STEPS[view["op"]](view, self.ops), sources[0], second))
             self._places[key] = len(self._steps)
         return self._places[key]
 
     def of(self, reading: "Array") -> "list[Array]":
         seen = [reading]
-        for step, sources in self._steps:
-            if len(sources) == 1:
-                seen.append(step(seen[sources[0]]))
-            else:
-                seen.append(step(*[seen[source] for source in sources]))
+        for step, first, second in self._steps:
+            seen.append(step(seen[first]) if second is None else step(seen[first], seen[second]))
         return seen
