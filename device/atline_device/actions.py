@@ -80,9 +80,7 @@ def reference(options: Options, given: Namespace) -> None:
     with _commands(options) as ask:
         for kind in [given.kind] if given.kind else [DARK, WHITE]:
             if not given.kind:
-                _tell(f"{HOW[kind]}, then press Enter.")
-                if not sys.stdin.readline():
-                    raise AtlineError("nobody pressed Enter. In a script, name dark or white.")
+                _await_enter(HOW[kind], "In a script, name dark or white.")
             message = ask({"command": kind})
             if not given.kind:
                 message["note"]["obstacle"] = None  # The next prompt says it.
@@ -150,9 +148,17 @@ def check_sample(options: Options, given: Namespace) -> int:
     if sample:
         raise AtlineError("those options describe the check sample. Use `check-sample set`.")
     with _commands(options, with_product=True) as ask:
-        message = ask({"command": CHECK})
-    _reply(message, options)
-    return int("result" in message and message["result"]["verdict"] != "pass")
+        while True:
+            _reply(message := ask({"command": CHECK}), options)
+            if "result" in message:
+                return int(message["result"]["verdict"] != "pass")
+            _await_enter("Repack the check sample", "Give a line of input for each repack.")
+
+
+def _await_enter(step: str, in_a_script: str) -> None:
+    _tell(f"{step}, then press Enter.")
+    if not sys.stdin.readline():
+        raise AtlineError(f"nobody pressed Enter. {in_a_script}")
 
 
 def _pairs(items: list[str]) -> dict[str, str]:

@@ -98,7 +98,7 @@ class Reader:
         return self._entries("ORDER BY seq")
 
     def earlier(self, sample: str, seq: int) -> list[dict[str, Any]]:
-        rows = sorted(self._rows(_EARLIER, sample, seq)) if sample else []
+        rows = sorted(self._rows(_EARLIER, _storable(sample), seq)) if sample else []
         return [{"seq": seq, "time": time, "verdict": verdict} for seq, time, verdict in rows]
 
     def setup(self, number: int) -> Setup:
@@ -213,11 +213,7 @@ class Writer(Reader):
     def append(self, moment: Moment, measurement: Measurement) -> dict[str, Any]:
         """Record a result, and return its line of JSON."""
         self._seq += 1
-        time, sample, verdict = (
-            moment.time,
-            _storable(measurement.sample),
-            measurement.result.verdict,
-        )
+        time, sample, verdict = moment.time, measurement.sample, measurement.result.verdict
         outcome, reading = measurement.outcome(), measurement.reading
         start = self._seq, time, int(moment.synchronised), self._setup, sample, verdict
         packed = struct.pack(f"<{len(reading)}d", *reading)
@@ -225,13 +221,13 @@ class Writer(Reader):
         return record(self._seq, time, sample, verdict, outcome, measurement.model)
 
     def note(self, moment: Moment, note: Note) -> None:
-        what = note.kind, note.subject, _storable(note.message), to_json(note.detail)
+        what = note.kind, note.subject, note.message, to_json(note.detail)
         when = moment.time, int(moment.synchronised), moment.boot, moment.uptime_ms
         self._add("notes", *what, note.operator, *when)
 
     def _add(self, table: str, *fields: object) -> int:
         self._link += 1
-        row = (self._link, *fields)
+        row = (self._link, *(_storable(f) if isinstance(f, str) else f for f in fields))
         self._hash = seal(self._hash, table, row)
         self.connection.execute(
             f"INSERT INTO {table} VALUES ({'?, ' * len(row)}?)", (*row, self._hash)
@@ -240,7 +236,7 @@ class Writer(Reader):
 
 
 def _storable(text: str) -> str:
-    """An instrument's JSON can spell half a character, which UTF-8 cannot hold."""
+    """JSON, from an instrument or a model, can spell half a character, which UTF-8 cannot hold."""
     return text.encode(errors="backslashreplace").decode()
 
 

@@ -273,7 +273,8 @@ def at_rest(options: Options) -> Iterator[Analyser]:
         if setup.model and not (given or Products(reader, Settings(), None).shelf.installs):
             given = ModelFile.stored(reader, setup.model)  # It came with `run --model`.
     with control.claim(folder), journal.writing(folder) as writer:
-        resting = Analyser(options, Settings(**setup.options), writer, given)
+        settings = Settings(**setup.options | {"trigger": "continuous"})  # It suits any model.
+        resting = Analyser(options, settings, writer, given)
         resting.start(with_product=False)
         resting.cycle.identity = Identity(**setup.instrument)
         yield resting

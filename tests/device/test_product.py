@@ -71,20 +71,28 @@ def test_a_basis_that_cannot_be_worked_out_never_passes(model, reading):
         Product(Settings(moisture_basis=0, moisture="h2o"), model)
 
 
-def test_micropython_adjusts_and_converts_alike(path, model, reading):
+def test_micropython_adjusts_converts_and_checks_alike(path, model, reading):
     source = """
 import json, sys
+from atline_device.core.check_sample import CheckSamples
+from atline_device.core.events import CHECK_SET, Note
 from atline_device.core.product import Product
 from atline_device.core.settings import Settings
 from atline_shared import judge, load_model
 settings = Settings(moisture_basis=12, limits_on="basis")
 product = Product(settings, load_model(sys.argv[-2]), None, {"fat": {"slope": 1.1, "bias": 1}})
 result = judge(product.evaluate(json.loads(sys.argv[-1])))
-print(json.dumps([result.shown, result.reasons]))
+checks, limits = CheckSamples(), {"warning": {"fat": 1}, "action": {"fat": 2}, "hours": 8}
+checks.recall(Note(CHECK_SET, "", dict(limits, values={"fat": 5.5}), product.name), 0)
+found = checks.compare(product, result)
+checks.conclude(product, judge(product.evaluate(json.loads(sys.argv[-1]), False), found), 0)
+print(json.dumps([result.shown, result.reasons, found[0][1], checks.state(product, 0)]))
 """
     adjustment = {"fat": {"slope": 1.1, "bias": 1}}
     ours = scored(model, reading, adjustment, moisture_basis=12, limits_on="basis")
-    assert json.loads(micropython(source, path, json.dumps(reading))) == [ours.shown, ours.reasons]
+    past = f"fat {ours.shown['fat']} is past the action limit, 5.5 +/- 2"
+    theirs = json.loads(micropython(source, path, json.dumps(reading)))
+    assert theirs == [ours.shown, ours.reasons, past, "failed"]
 
 
 class Checked(Bench):

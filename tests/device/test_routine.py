@@ -130,6 +130,15 @@ def test_a_failed_check_outlasts_restart_and_install(meat, line, second):
         assert [each["seq"] for each in reader.earlier("lot 7", 10)] == [1, 6, 7, 8]
 
 
+def test_a_check_with_no_run_prompts_for_its_repacks(meat, line):
+    tell(meat, "present 1")
+    fat = results(meat.port, line.data, 1, "--model", MODEL)[0]["values"]["fat"]
+    line("check-sample", "set", "--value", f"fat={fat}")
+    arguments = run_arguments(meat.port, line.data, "--model", MODEL, "--repacks", 2)[1:]
+    done = run("atline-device", "check-sample", *arguments, input="\n")
+    assert (done.returncode, "PASS" in done.stdout, "Enter" in done.stderr) == (0, True, True)
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
