@@ -18,6 +18,8 @@ from atline_device.run import analyser
 from tests.device.rig import MODEL, Line, device, refusal, results, run_arguments, started, tell
 from tests.support import FIXTURES
 
+AFTER_RESULTS = "DELETE FROM notes; DELETE FROM setups WHERE link > 2;"
+
 
 @pytest.fixture
 def stored(line):
@@ -55,8 +57,8 @@ def as_stored(text):
         ("UPDATE head SET id = 'other'", "has been altered"),
         ("DELETE FROM results WHERE seq = 2", "before result 3 are missing"),
         ("DELETE FROM results WHERE seq = 5", "are missing"),
-        ("DELETE FROM notes", "end is missing"),
-        ("DELETE FROM notes; DELETE FROM results WHERE seq = 5", "end is missing"),
+        (AFTER_RESULTS, "end is missing"),
+        (AFTER_RESULTS + "DELETE FROM results WHERE seq = 5", "end is missing"),
     ],
 )
 def test_verify_finds_an_altered_or_missing_record(stored, change, message):
@@ -67,7 +69,7 @@ def test_verify_finds_an_altered_or_missing_record(stored, change, message):
 
 
 def test_a_lost_end_stays_visible_and_its_numbers_are_not_used_again(stored, meat):
-    edit(stored, "DELETE FROM notes; DELETE FROM results WHERE seq = 5")
+    edit(stored, AFTER_RESULTS + "DELETE FROM results WHERE seq = 5")
     assert results(meat.port, stored.data, 1)[0]["seq"] == 6
     assert stored("verify").returncode == 1
 
