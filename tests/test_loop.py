@@ -87,7 +87,7 @@ def test_collect_join_calibrate_validate_install_drift_detect_adjust_roll_back_v
         assert check() == "pass"
         adjusted = measure(good, "c")
         assert bias(adjusted, good) == pytest.approx(bias(drifted, good) + remedy)
-        assert abs(bias(adjusted, good)) < abs(bias(drifted, good))
+        assert abs(bias(adjusted, good)) < abs(bias(drifted, good)) / 2
 
         # A poor model goes in by mistake, and out again.
         line("install", "worse.atl")

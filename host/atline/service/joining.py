@@ -24,6 +24,13 @@ class Joined:
     unmatched: list[Unmatched]
 
 
+def without_checks(table: Table) -> Table:
+    """A journal's results on product, without those on the check sample."""
+    if not (table.has("seq") and table.has("kind")):
+        return table
+    return table.take([kind != "check" for kind in table.column("kind")])
+
+
 def _loose(name: str) -> str:
     return " ".join(name.casefold().split())
 

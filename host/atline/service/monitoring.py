@@ -10,7 +10,7 @@ from atline.data import Table
 from atline.mixtures import references_of
 from atline.parts import Floats, Mask
 from atline.prediction import predict
-from atline.service.joining import PREDICTED
+from atline.service.joining import PREDICTED, without_checks
 from atline.validation.statistics import agreement
 from atline_shared import AtlineError, Model
 from atline_shared.verdicts import FAULT, OUTLIER
@@ -93,9 +93,14 @@ def run_rules(z: Floats) -> dict[str, Mask]:
 
 
 def _since_change(z: Floats) -> int:
-    """How many of the latest points a shift of the mean explains best."""
+    """How many of the latest points a shift of the mean explains.
+
+    The run that fits best is the most extreme, and would overstate the shift. So this is the
+    longest that fits about as well.
+    """
     sums = np.cumsum(np.clip(z[::-1][:LONGEST], -10, 10))
-    return int(np.argmax(sums**2 / np.arange(1, len(sums) + 1))) + 1
+    fits = sums**2 / np.arange(1, len(sums) + 1)  # twice the log likelihood ratio
+    return int(np.flatnonzero(fits >= fits.max() - min(4, fits.max() / 4))[-1]) + 1
 
 
 def advise(lab: Floats, device: Floats, unadjusted: Floats, sep: float) -> Advice:
@@ -164,7 +169,7 @@ def monitor(model: Model, table: Table, sep: dict[str, float] | None = None) -> 
     if not model.constituents:
         raise AtlineError("only a calibration can be charted against the laboratory")
     notes: list[str] = []
-    table = _own_rows(model, table, notes)
+    table = _own_rows(model, without_checks(table), notes)
     results = predict(model, table)
     judged = table.has("verdict") and table.has("model") and any(table.column("model"))
     verdicts = np.array(table.column("verdict")) if judged else results.verdicts

@@ -12,6 +12,7 @@ from atline.data import Table
 from atline.limits import Limits
 from atline.parts import OPS, Floats
 from atline.pretreat import Axis, Pretreatment
+from atline.service.joining import without_checks
 from atline.training import Selection, left_out, unusable_rows
 from atline_shared import AtlineError
 
@@ -57,7 +58,7 @@ def select_samples(
 ) -> Chosen:
     """Samples that span the spectra. Gross ones are screened out, or they would come first."""
     pretreatment = pretreatment or Pretreatment()
-    table = pretreatment.crop(table)
+    table = pretreatment.crop(without_checks(table))
     reasons = {row: "no name" for row, name in enumerate(table.samples) if not name}
     reasons |= unusable_rows(table, Selection())
     usable = table.take(np.setdiff1d(np.arange(len(table)), list(reasons)))
