@@ -9,12 +9,13 @@ import numpy as np
 from scipy.special import stdtrit
 
 from atline import groups as grouping
-from atline.linalg import rms
+from atline.linalg import distances_from, rms
 from atline.parts import Floats, Mask
 from atline.regression.base import Fit, Recipe, Rows
 from atline.regression.methods import fit_recipe, settle
 
 PROVISIONAL_BELOW = 20  # samples
+MOST_IN_FOLD = 5000  # spectra to learn from; leaving out the rest errs on the safe side
 SUSPECT = 5  # robust SDs between a laboratory value and its held-out prediction
 
 
@@ -110,7 +111,7 @@ class Assessment:
         For a linear model without scatter correction, these are its coefficients.
         """
         readings = self.rows.readings
-        typical = readings[np.linalg.norm(readings - readings.mean(0), axis=1).argmin()]
+        typical = readings[distances_from(readings.mean(0), readings).argmin()]
         step, channels = 1e-6 * np.abs(typical).max(), len(typical)
         blocks = (step * np.eye(500, channels, start) for start in range(0, channels, 500))
         rises = [self.fit.predict(typical + b) - self.fit.predict(typical - b) for b in blocks]
@@ -128,10 +129,10 @@ def assess(rows: Rows, recipe: Recipe, fitted: Callable[[], None] = lambda: None
     fit = fit_recipe(rows, recipe)
     fitted()
     predicted, spreads, guessed = np.empty((3, len(rows.values)))
-    for train, out in rows.splits(outer_folds(rows)):
+    for train, out in rows.splits(outer_folds(rows), MOST_IN_FOLD):
         partial = fit_recipe(train, recipe)
         predicted[out] = partial.predict(rows.readings[out])
         spreads[out] = partial.spreads(rows.readings[out])
-        guessed[out] = train.values.mean()
+        guessed[out] = rows.values[~out].mean()
         fitted()
     return Assessment(rows, fit, predicted, spreads, guessed)

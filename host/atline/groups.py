@@ -36,6 +36,12 @@ def count(groups: Integers) -> int:
     return len(np.unique(groups))
 
 
+def means(values: Floats, groups: Integers) -> Floats:
+    """A row for each group. They are numbered from 0, and none is empty."""
+    members = np.split(np.argsort(groups, kind="stable"), np.bincount(groups).cumsum()[:-1])
+    return np.array([values[rows].sum(0) / len(rows) for rows in members])
+
+
 def deal(groups: Integers, folds: int) -> Integers:
     """A fold for each row. Dealing in turn spreads any trend in the file over all folds."""
     return number(groups.tolist()) % folds

@@ -1,9 +1,8 @@
 """Small pieces of linear algebra that several methods share."""
 
 import numpy as np
-from scipy.linalg import eigh
 
-from atline.parts import Floats, Integers
+from atline.parts import Floats, Integers, in_blocks
 
 
 def principal_axes(centred: Floats, most: int, least_share: float = 1e-10) -> tuple[Floats, Floats]:
@@ -11,6 +10,8 @@ def principal_axes(centred: Floats, most: int, least_share: float = 1e-10) -> tu
 
     Axes under `least_share` of the first are left out, as rounding decides their direction.
     """
+    from scipy.linalg import eigh
+
     rows, width = centred.shape
     gram = centred @ centred.T if rows <= width else centred.T @ centred
     size = len(gram)
@@ -27,6 +28,14 @@ def evenly_spaced(count: int, most: int) -> Integers:
     return np.linspace(0, count - 1, min(count, most)).round().astype(np.intp)
 
 
+def distances_from(point: Floats, rows: Floats) -> Floats:
+    def lengths(block: Floats) -> list[Floats]:
+        gaps = block - point
+        return [np.sqrt(np.vecdot(gaps, gaps))[:, None]]
+
+    return in_blocks(lengths, rows)[0][:, 0]
+
+
 def rms(values: Floats) -> float:
     return float(np.sqrt(np.mean(np.square(values))))
 
@@ -37,3 +46,22 @@ def inverse_root(matrix: Floats) -> Floats:
     sound = squares > 1e-12 * squares[-1]
     root: Floats = vectors[:, sound] / np.sqrt(squares[sound])
     return root
+
+
+class Unexplained:
+    """What is left of each column, as columns enter a regression one by one."""
+
+    def __init__(self, columns: Floats) -> None:
+        self._columns, self._basis = columns, np.empty((0, len(columns)))
+        self.squares: Floats = np.einsum("ij,ij->j", columns, columns)
+
+    def of(self, values: Floats) -> Floats:
+        for _ in range(2):  # The second pass removes what rounding left.
+            values = values - self._basis @ values @ self._basis
+        return values
+
+    def enter(self, column: int) -> None:
+        direction = self.of(self._columns[:, column])
+        direction /= np.linalg.norm(direction) + 1e-300
+        self._basis = np.vstack([self._basis, direction])
+        self.squares = np.maximum(self.squares - (direction @ self._columns) ** 2, 0)

@@ -1,10 +1,12 @@
 """Making the parts of a model, and running them through the same code as the device."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from atline_shared.batch import BLOCK_VALUES
 from atline_shared.distances import build_distance
 from atline_shared.heads import build_head
 from atline_shared.hints import Part
@@ -29,13 +31,31 @@ def compact(array: Floats) -> NDArray[np.float32]:
     return array.astype(np.float32)
 
 
+def in_blocks(work: Callable[[Floats], list[Floats]], readings: Floats) -> list[Floats]:
+    """`work(readings)`, a few rows at a time, so that each step finds its input in the cache."""
+    step = max(2 * BLOCK_VALUES // readings.shape[-1], 16)
+    if readings.ndim == 1 or len(readings) <= step:
+        return work(readings)
+    whole: list[Floats] = []
+    for start in range(0, len(readings), step):
+        pieces = work(readings[start : start + step])
+        whole = whole or [np.empty((len(readings), piece.shape[1])) for piece in pieces]
+        for array, piece in zip(whole, pieces, strict=True):
+            array[start : start + step] = piece
+    return whole
+
+
 def see_all(wanted: list[View], readings: Floats) -> list[Floats]:
     """Several views of each row. What they share is computed once."""
     views = Views(OPS)
     places = list(map(views.add, wanted))
+
+    def look(block: Floats) -> list[Floats]:
+        seen = views.of(block)
+        return [seen[place] for place in places]
+
     with np.errstate(all="ignore"):
-        seen = views.of(readings)
-    return [seen[place] for place in places]
+        return in_blocks(look, readings) if any(places) else look(readings)
 
 
 def see(wanted: View, readings: Floats) -> Floats:
@@ -50,8 +70,12 @@ def snv(readings: Floats) -> Floats:
 def _run(build: Any, parts: list[Part], readings: Floats) -> Floats:
     views = Views(OPS)
     measures = [build(part, views) for part in parts]
-    seen = views.of(readings)
-    return np.hstack([measure(seen) for measure in measures])
+
+    def measured(block: Floats) -> list[Floats]:
+        seen = views.of(block)
+        return [measure(seen) for measure in measures]
+
+    return np.hstack(in_blocks(measured, readings))
 
 
 def run_heads(heads: list[Part], readings: Floats) -> Floats:

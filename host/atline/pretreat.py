@@ -10,7 +10,6 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from atline.data import Table
 from atline.parts import READING, Floats, Integers, View, see, view
@@ -97,6 +96,8 @@ class Treated:
 
 
 def _banded(positions: Integers, weights: Floats, source: Axis, axis: Axis) -> Linear:
+    from scipy.sparse import csr_array
+
     outputs = np.broadcast_to(np.arange(positions.shape[1]), positions.shape)
     shape = (len(axis.channels), len(source.channels))
     matrix = csr_array((weights.ravel(), (outputs.ravel(), positions.ravel())), shape)

@@ -9,7 +9,8 @@ import numpy as np
 
 from atline import groups as grouping
 from atline.data import Table
-from atline.parts import Floats, Integers, Mask, snv
+from atline.linalg import distances_from
+from atline.parts import Floats, Integers, Mask, in_blocks, snv
 from atline_shared import AtlineError, reading_fault
 
 GROSS = 8  # times the median distance from the median spectrum
@@ -78,17 +79,27 @@ def settings_of(table: Table) -> dict[str, str]:
     return settings
 
 
+def _median_spectrum(readings: Floats) -> Floats:
+    """Sorting a few channels at a time is several times as fast as `np.median` down the rows."""
+    middle = [(len(readings) - 1) // 2, len(readings) // 2]
+
+    def medians(channels: Floats) -> list[Floats]:
+        return [np.sort(np.ascontiguousarray(channels))[:, middle]]
+
+    return np.asarray(in_blocks(medians, readings.T)[0].mean(1))
+
+
 def gross_spectra(readings: Floats, named: bool = False) -> Mask:
     """Spectra so far from the rest, such as an empty cup, that they would open the gate."""
     if named:  # Variables in different units have no common scale, and no shape.
-        spread = np.abs(readings - np.median(readings, 0)).mean(0)
+        spread = np.abs(readings - _median_spectrum(readings)).mean(0)
         views = [readings / np.where(spread > 0, spread, 1)]
     else:
         views = [readings, snv(readings)] if readings.shape[1] > 2 else [readings]
     gross = np.zeros(len(readings), bool)
     for seen in views:
-        middle = np.median(seen, 0)
-        distance = np.linalg.norm(seen - middle, axis=1)
+        middle = _median_spectrum(seen)
+        distance = distances_from(middle, seen)
         # Where most rows are equal but for rounding, there is no usual distance to go by.
         if np.median(distance) > 1e-9 * np.linalg.norm(middle):
             gross |= distance > GROSS * np.median(distance)
@@ -110,7 +121,8 @@ def unusable_rows(
     for row in np.flatnonzero(np.isnan(table.readings).all(1)).tolist():
         reasons.setdefault(row, "no spectrum")
     rows = np.setdiff1d(np.arange(len(samples)), list(reasons))
-    table.take(rows).require_complete()
+    if not np.isfinite(table.readings).all():
+        table.take(rows).require_complete()
     reasons |= {row: why for row in rows.tolist() if (why := reading_fault(table.readings[row]))}
 
     rows = np.setdiff1d(rows, list(reasons))
@@ -172,7 +184,7 @@ def prepare(
     if not 0 <= selection.noise < np.inf:
         raise AtlineError(f"the noise is an SD, so 0 or more, not {selection.noise}")
     reasons = unusable_rows(table, selection, classes)
-    kept = table.take(np.setdiff1d(np.arange(len(table.readings)), list(reasons)))
+    kept = table.take(np.setdiff1d(np.arange(len(table)), list(reasons)))
     if not len(kept.readings):
         raise AtlineError(f"{table.source}: no row can be used ({next(iter(reasons.values()))})")
     groups, replicates, grouped_by, notes = _group(kept, selection.group)

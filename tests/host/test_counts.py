@@ -1,5 +1,6 @@
 import csv
 import json
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -167,3 +168,15 @@ def test_real_bursts_and_an_x_ray_spike_alarm(name):
     log = read_counts(dataset(f"geiger_{name}.csv"))
     results, _ = judge_log(learn_counts(log).model, log)
     assert results[log.counts.argmax()].verdict == "fail"
+
+
+@pytest.mark.parametrize("parts", [1, 2])
+def test_a_log_gets_the_alarms_that_the_monitor_gives_row_by_row(parts):
+    model, new = model_file(100).model, cox_series(12, 100, seed=5)
+    intensities = np.vstack([new[:6], with_step(new[6:], 0.25)])
+    series = counted(np.repeat(intensities / parts, parts, 1))
+    log = log_of(series)
+    results, runs = judge_log(model, replace(log, times=log.times / parts))
+    expected = [each for counts in series for each in verdicts(model, counts, 1 / parts)]
+    assert [result.verdict == "fail" for result in results] == [v == "fail" for v in expected]
+    assert {run.alarmed for run in runs} == {True, False}

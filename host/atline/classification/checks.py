@@ -30,11 +30,15 @@ MOST_FOR_SLIP = 300  # rows
 Tick = Callable[[], None]
 
 
-def cross_validate(rows: Rows, recipe: Recipe, tick: Tick) -> Floats:
+def cross_validate(
+    rows: Rows, recipe: Recipe, tick: Tick, candidates: list[Features] | None = None
+) -> Floats:
     """Each row's probabilities, from a classifier that was made without its group."""
+    candidates = candidates or Features.candidates(rows, recipe)
     probabilities = np.empty((len(rows.labels), rows.classes))
     for out in rows.folds(OUTER_FOLDS):
-        fit = fit_classifier(rows.take(~out), recipe)
+        rest = rows.take(~out)
+        fit = fit_classifier(rest, recipe, [each.without(out, rest, recipe) for each in candidates])
         probabilities[out] = fit.probabilities(rows.readings[out], rows.classes)
         tick()
     return probabilities

@@ -11,7 +11,7 @@ from atline.calibration import GATE_COVERAGE, RESERVED
 from atline.classification import checks
 from atline.classification.labels import respelled
 from atline.classification.roc import area_under_roc
-from atline.classification.selection import Fit, Recipe, Rows, fit_classifier
+from atline.classification.selection import Features, Fit, Recipe, Rows, fit_classifier
 from atline.data import Table, names
 from atline.export import ModelFile, export, header_for
 from atline.gates import fit_gate
@@ -189,9 +189,10 @@ def classify(
     def tick() -> None:
         progress(next(shares))
 
-    fit, repairs = fit_classifier(rows, recipe), given.repairs
+    candidates = Features.candidates(rows, recipe)
+    fit, repairs = fit_classifier(rows, recipe, candidates), given.repairs
     gated = fit_gate(training, gate, GATE_COVERAGE, OUTLIER, repairs).part
-    held_out = checks.cross_validate(rows, recipe, tick)
+    held_out = checks.cross_validate(rows, recipe, tick, candidates)
     test = checks.permutation_test(rows, recipe, permutations, tick)
     slips = [checks.slip(training, rows.labels == k, gated, repairs) for k in range(len(classes))]
     validation = _validation(rows, held_out, test, part) | {"slip": slips}

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import chdtrc, fdtrc
 
 from atline.classification.logit import Logit, fit_logit
-from atline.linalg import evenly_spaced, principal_axes
+from atline.linalg import Unexplained, evenly_spaced, principal_axes
 from atline.parts import OPS, Floats, Integers
 from atline_shared.classifier import RULES
 from atline_shared.hints import Part
@@ -190,21 +190,19 @@ def kernel(known: Known, settings: Settings) -> Iterator[Rule]:
 
 def forward_variables(known: Known, most: int, entry: float = ENTRY) -> list[int]:
     """Variables in the order that lowers Wilks' lambda most, while F to enter is significant."""
-    total, within = known.features.copy(), known.spread(known.features)[1]
-    tolerance = 1e-8 * np.square(total).sum(0) + 1e-300
+    total, within = Unexplained(known.features), Unexplained(known.spread(known.features)[1])
+    tolerance = 1e-8 * total.squares + 1e-300
     entered: list[int] = []
-    for step in range(min(most, total.shape[1], known.degrees)):
-        left = np.square(total).sum(0)
-        ratios = np.square(within).sum(0) / (left + 1e-300) + 1e-12
-        ratios[left <= tolerance] = np.inf  # It only repeats those that have entered.
+    for step in range(min(most, len(tolerance), known.degrees)):
+        ratios = within.squares / np.maximum(total.squares, tolerance) + 1e-12
+        ratios[total.squares <= tolerance] = np.inf  # It only repeats those that have entered.
         best, degrees = int(ratios.argmin()), known.degrees - step
         f_to_enter = max(1 / ratios[best] - 1, 0) * degrees / (known.classes - 1)
         if entered and not fdtrc(known.classes - 1, degrees, f_to_enter) < entry:
             break
         entered.append(best)
-        for values in (total, within):
-            column = values[:, best].copy()
-            values -= np.outer(column, column @ values / (column @ column + 1e-300))
+        total.enter(best)
+        within.enter(best)
     return entered
 
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from atline import groups as grouping
 from atline.classification.rules import METHODS, Known, Settings
-from atline.parts import OPS, Floats, Integers, Mask, view
+from atline.linalg import evenly_spaced
+from atline.parts import OPS, Floats, Integers, Mask, see, view
 from atline.pretreat import Axis, Pretreatment, Treated
 from atline.regression.bases import coordinates
 from atline_shared import AtlineError
@@ -18,6 +19,8 @@ from atline_shared.views import Views
 INNER_FOLDS = 5
 USUAL_PRETREATMENTS = ("none", "d1", "snv,d2")
 MOST_SPLINES = 400
+MOST_FOR_CHOICE = 3000  # rows on which rules are compared; the chosen one learns from all
+FEWEST_OF_CLASS = 100  # among those, so that a rare class is not thinned away
 ENOUGH = 0.01  # Stepwise LDA stops when its error is this close to the best.
 SHARPNESSES = 2.0 ** np.arange(-7, 2.1, 0.25)
 
@@ -90,6 +93,14 @@ class Rows:
             self, readings=self.readings[rows], labels=self.labels[rows], groups=self.groups[rows]
         )
 
+    def thinned(self, most: int) -> Integers:
+        """The places of about `most` rows, evenly spread over each class."""
+        kept = []
+        for rows in (np.flatnonzero(self.labels == label) for label in range(self.classes)):
+            quota = max(len(rows) * most // len(self.labels), FEWEST_OF_CLASS)
+            kept.append(rows[evenly_spaced(len(rows), quota)])
+        return np.sort(np.concatenate(kept))
+
     def folds(self, count: int) -> list[Mask]:
         """The rows of each fold. Groups are dealt class by class, so that folds are balanced."""
         order = np.argsort(self.labels, kind="stable")
@@ -124,6 +135,15 @@ class Features:
             return cls(pretreatment, treated, None, spectra)
         return cls(pretreatment, treated, transform, spectra @ transform)
 
+    def take(self, rows: Mask | Integers) -> "Features":
+        return replace(self, values=self.values[rows])
+
+    def without(self, out: Mask, rest: Rows, recipe: Recipe) -> "Features":
+        """As if made from the `rest` alone. Only what learns from the rows is made again."""
+        if self.pretreatment.learns or isinstance(rest.axis.channels[0], str):
+            return self._of(rest, recipe, self.pretreatment)
+        return self.take(~out)
+
     def on_spectra(self, axes: Floats) -> Floats:
         return axes if self.transform is None else axes @ self.transform.T
 
@@ -134,8 +154,7 @@ class Fit:
     pretreatment: Pretreatment
     chosen: dict[str, Any]
     weights: Floats | None  # of a linear rule: classes × treated channels, in log odds
-    spreads: Floats  # the SD of each treated channel
-    axis: Axis
+    treated: Treated
 
     def probabilities(self, readings: Floats, classes: int) -> Floats:
         views = Views(OPS)
@@ -193,15 +212,17 @@ def _choose(evidence: Floats, rows: Rows, method: str) -> tuple[int, int, float]
     return candidate, place, float(sharpnesses[best])
 
 
-def fit_classifier(rows: Rows, recipe: Recipe) -> Fit:
-    candidates = Features.candidates(rows, recipe)
-    evidence = held_out_evidence(candidates, rows, recipe)
-    candidate, place, sharpness = _choose(evidence, rows, recipe.method)
+def fit_classifier(rows: Rows, recipe: Recipe, candidates: list[Features] | None = None) -> Fit:
+    candidates = candidates or Features.candidates(rows, recipe)
+    compared = rows.thinned(MOST_FOR_CHOICE)
+    some = rows.take(compared)
+    evidence = held_out_evidence([each.take(compared) for each in candidates], some, recipe)
+    candidate, place, sharpness = _choose(evidence, some, recipe.method)
     features = candidates[candidate]
     known = Known(features.values - features.values.mean(0), rows.labels, rows.classes)
     rule, treated = list(METHODS[recipe.method](known, recipe.settings))[place], features.treated
     weights = features.on_spectra(rule.axes)
-    base_centre = Treated(treated.base, treated.axis)(rows.readings).mean(0)
+    base_centre = see(treated.base, rows.readings).mean(0)
     centred = view("centre", treated.base, centre=base_centre)
     part = {
         "view": view("project", centred, axes=treated.fold(weights)),
@@ -212,6 +233,4 @@ def fit_classifier(rows: Rows, recipe: Recipe) -> Fit:
     if "variables" in chosen:
         chosen["variables"] = [treated.axis.channels[place] for place in chosen["variables"]]
     odds = weights * sharpness if rule.part["kind"] == "linear" else None
-    return Fit(
-        part, features.pretreatment, chosen, odds, treated(rows.readings).std(0), treated.axis
-    )
+    return Fit(part, features.pretreatment, chosen, odds, treated)

@@ -1,5 +1,6 @@
 """The `atline` command. Each module in `commands` is one subcommand, and imports lazily."""
 
+import gc
 import io
 import os
 import pkgutil
@@ -26,6 +27,7 @@ class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> None:
         # Most of our matrices are small, and on those a second BLAS thread only gets in the way.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        gc.set_threshold(200_000)  # A long table is millions of objects, and none is garbage.
         from atline_shared import AtlineError
 
         try:

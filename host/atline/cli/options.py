@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from atline.blocks import Conclusion, Text
-from atline.cli.output import print_blocks, print_json
+from atline.cli.output import print_blocks, print_json, progress_bar
 
 if TYPE_CHECKING:
     from atline.api import Fitted
@@ -105,7 +105,8 @@ def deliver(
 
     exported = force or fitted.fit_for_use
     if report:
-        fitted.write_report(report)
+        with progress_bar("Drawing the report"):
+            fitted.write_report(report)
     if exported:
         fitted.save(output, force=force)
     if as_json:
@@ -143,19 +144,21 @@ class Data:
         from atline.data import read_table
 
         named = model.channels if model and isinstance(model.channels[0], str) else None
-        table = read_table(
-            self.path,
-            variables=self.variables or named,
-            discrete=self.discrete or None,
-            sheet=self.sheet,
-            samples_in=self.samples_in,
-        )
-        return table.where(self.where)
+        with progress_bar("Reading"):
+            table = read_table(
+                self.path,
+                variables=self.variables or named,
+                discrete=self.discrete or None,
+                sheet=self.sheet,
+                samples_in=self.samples_in,
+            )
+            return table.where(self.where)
 
     def read_counts(self) -> "CountLog":
         from atline.data import read_counts
 
-        return read_counts(self.path, self.where, self.sheet)
+        with progress_bar("Reading"):
+            return read_counts(self.path, self.where, self.sheet)
 
     def beside(self, path: Path, model: "Model | None" = None) -> "Table":
         """A second table with the same kind of channels. `--where` does not apply to it."""

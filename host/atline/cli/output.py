@@ -2,6 +2,8 @@
 
 import json
 import math
+import sys
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +12,8 @@ from typing import Any
 import click
 
 from atline import blocks
+
+PATIENCE_S = 0.7  # Work that ends sooner gets no progress bar.
 
 
 def printable(text: str) -> str:
@@ -67,18 +71,38 @@ def print_blocks(content: Iterable[blocks.Block]) -> None:
 
 
 def write_report(path: Path, title: str, content: Iterable[blocks.Block]) -> None:
-    from atline.report import page
+    with progress_bar("Drawing the report"):
+        from atline.report import page
 
-    page.write_report(path, title, content)
+        page.write_report(path, title, content)
 
 
 @contextmanager
-def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
-    """A bar on stderr, if that is a terminal. Call the result with the share that is done."""
-    from rich.console import Console
-    from rich.progress import Progress
+def progress_bar(title: str, streaming: bool = False) -> Iterator[Callable[[float], None]]:
+    """A bar on stderr, if that is a terminal and the work takes a while.
 
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task(title, total=1)
-        yield lambda share: bar.update(task, completed=share)
+    Call the result with the share that is done; until then the bar pulses. Work that is
+    `streaming` its results to the terminal shows its own progress.
+    """
+    if not sys.stderr.isatty() or (streaming and sys.stdout.isatty()):
+        yield lambda share: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress, TimeElapsedColumn
+
+    bar = Progress(
+        *Progress.get_default_columns()[:-1],
+        TimeElapsedColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+    )
+    task, timer = bar.add_task(title, total=None), threading.Timer(PATIENCE_S, bar.start)
+    timer.start()
+    try:
+        yield lambda share: bar.update(task, total=1, completed=share)
+    finally:
+        timer.cancel()
+        timer.join()
+        if bar.live.is_started:
+            bar.stop()

@@ -1,6 +1,7 @@
 """Setting the sequential test's limits, by running it on series simulated from the model."""
 
 import re
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from scipy.special import ndtri
@@ -35,23 +36,30 @@ def false_alarm_share(text: str, series_s: float) -> float:
     return share
 
 
-def _simulate(part: Part, rises: Floats) -> tuple[Floats, Floats]:
-    """The highest sum and burst in each run. Halfway through, its rate rises by its own share."""
+def peaks(part: Part, counts: Iterable[Floats]) -> tuple[Floats, Floats]:
+    """The highest sum and burst in each of many series, given their counts position by position."""
+    tracker, sums, bursts = Tracker(part, OPS), np.zeros(1), np.zeros(1)
+    for each in counts:
+        tracker.update(each)
+        sums = np.maximum(sums, np.maximum(tracker.rise, tracker.fall))
+        bursts = np.maximum(bursts, tracker.burst)
+    return sums, bursts
+
+
+def _simulate(part: Part, rises: Floats) -> Iterator[Floats]:
+    """Each run's counts, position by position. Halfway through, its rate rises by its own share."""
     random, length, dispersion = np.random.default_rng(0), part["length"], part["dispersion"]
     curves = random.multivariate_normal(part["mean"], part["covariance"], len(rises), method="eigh")
-    tracker, (sums, bursts) = Tracker(part, OPS), np.zeros((2, len(rises)))
     for position, heights in enumerate(spline_matrix(length, len(part["mean"]))):
         intensity = np.maximum(curves @ heights, 0) * (1 + rises * (2 * position >= length))
-        tracker.update(intensity + (random.poisson(intensity) - intensity) * np.sqrt(dispersion))
-        np.maximum(sums, np.maximum(tracker.rise, tracker.fall), out=sums)
-        np.maximum(bursts, tracker.burst, out=bursts)
-    return sums, bursts
+        yield intensity + (random.poisson(intensity) - intensity) * np.sqrt(dispersion)
 
 
 def alarm_limits(part: Part, share: float) -> Part:
     """Limits at which `share` of genuine series alarm, and the smallest rise that they catch."""
     burst_limit = float(-ndtri(BURST_SHARE * share / part["length"]))
-    sums, bursts = _simulate(part, np.append(np.zeros(RUNS), np.repeat(RISES, RUNS_A_RISE)))
+    rises = np.append(np.zeros(RUNS), np.repeat(RISES, RUNS_A_RISE))
+    sums, bursts = peaks(part, _simulate(part, rises))
     # Whole counts may leave the burst test short of its share; the sums get what is left.
     spent = np.mean(bursts[:RUNS] > burst_limit) if share > RESOLVED else BURST_SHARE * share
     left = max(share - spent, share / 2)

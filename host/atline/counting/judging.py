@@ -8,15 +8,16 @@ import numpy as np
 from scipy.special import bdtrc
 
 from atline.blocks import Block, Grid, Note, Plot
+from atline.counting.alarms import peaks
 from atline.counting.learning import series_name, summed
 from atline.counting.process import examine
 from atline.data import CountLog
-from atline.parts import Integers
+from atline.parts import Floats, Integers, Mask
 from atline.report import BLUE, RED
 from atline.summary import listing
 from atline.validation.criteria import Criterion, Validation
 from atline_shared import AtlineError, Evaluation, Result, judge
-from atline_shared.counts import CountModel
+from atline_shared.counts import CountAlarm, CountModel
 from atline_shared.text import spreadsheet_cell
 from atline_shared.verdicts import FAIL, WARN
 
@@ -29,10 +30,25 @@ class Run:
 
     name: str
     rows: Integers
-    alarmed: bool
+    alarmed: bool = False
     coherent: bool | None = None
     coherence_p: float | None = None
     dispersion_p: float | None = None
+
+
+def _quiet(model: CountModel, counts: Floats) -> Mask:
+    """Which whole series stay clear of the limits. Running all at once is many times as fast."""
+    sums, bursts = peaks(model.part, counts.T)
+    margin = 0.999  # Anything nearer is left to the monitor, so that rounding decides nothing.
+    nearest = np.maximum(sums / model.part["sum_limit"], bursts / model.part["burst_limit"])
+    return np.asarray(nearest < margin)
+
+
+def _monitor(model: CountModel, log: CountLog, run: Run, results: list[Result]) -> None:
+    monitor = model.monitor()
+    for row, counts in zip(run.rows.tolist(), log.counts[run.rows].tolist(), strict=True):
+        results[row] = judge(monitor.update(counts, log.interval_s))
+    run.alarmed = results[run.rows[-1]].verdict == FAIL
 
 
 def judge_log(model: CountModel, log: CountLog) -> tuple[list[Result], list[Run]]:
@@ -42,16 +58,26 @@ def judge_log(model: CountModel, log: CountLog) -> tuple[list[Result], list[Run]
     except AtlineError as error:
         raise AtlineError(f"{log.table.source}: {error}") from None
     results = [judge(Evaluation(fault="no count for a whole interval"))] * len(log.counts)
-    runs, monitor = [], model.monitor()
-    for stretch in (stretch for name in log.series for stretch in log.stretches(name)):
-        for rows in np.split(stretch, range(size, len(stretch), size)):
-            monitor.reset()
-            for row, counts in zip(rows.tolist(), log.counts[rows].tolist(), strict=True):
-                results[row] = judge(monitor.update(counts, log.interval_s))
-            runs.append(Run(series_name(log, rows), rows, results[rows[-1]].verdict == FAIL))
+    runs = [
+        Run(series_name(log, rows), rows)
+        for name in log.series
+        for stretch in log.stretches(name)
+        for rows in np.split(stretch, range(size, len(stretch), size))
+    ]
+    for run in runs:
+        if len(run.rows) < size:
+            _monitor(model, log, run, results)
     if whole := [run for run in runs if len(run.rows) == size]:
-        tests = examine(model.part, summed(log, [run.rows for run in whole], model.series_length))
-        for run, coherence, classic in zip(whole, tests.coherence, tests.classic, strict=True):
+        counts = summed(log, [run.rows for run in whole], model.series_length)
+        tests, passed = examine(model.part, counts), judge(Evaluation([CountAlarm(None)]))
+        clock_gain = model.interval_s * model.series_length / (size * log.interval_s)
+        found = (whole, _quiet(model, counts * clock_gain), tests.coherence, tests.classic)
+        for run, quiet, coherence, classic in zip(*found, strict=True):
+            if quiet:
+                for row in run.rows.tolist():
+                    results[row] = passed
+            else:
+                _monitor(model, log, run, results)
             run.coherence_p, run.dispersion_p = float(coherence), float(classic)
             run.coherent = bool(coherence >= model.part["false_alarms"])
             if not run.coherent:
@@ -66,8 +92,10 @@ def write_count_predictions(model: CountModel, log: CountLog, stream: TextIO) ->
     about: list[list[Any]] = [[None] * 4] * len(results)
     for number, run in enumerate(runs, 1):
         answer = {None: None, True: "yes", False: "no"}[run.coherent]
+        cells = (number, answer, run.coherence_p, run.dispersion_p)
+        texts = [None if cell is None else str(cell) for cell in cells]
         for row in run.rows.tolist():
-            about[row] = [number, answer, run.coherence_p, run.dispersion_p]
+            about[row] = texts
     writer = csv.writer(stream, lineterminator="\n")
     tests = ["series", "coherent", "coherence_p", "dispersion_p"]
     writer.writerow(["sample", "counts", "verdict", "time", *tests, "reasons"])

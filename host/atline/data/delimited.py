@@ -41,7 +41,9 @@ class Row(NamedTuple):
 
     def width(self) -> int:
         """How many cells there are, empty ones included."""
-        characters = np.frombuffer(self.text.encode(), np.uint8)  # faster than str.count
+        if len(self.text) < 2000:
+            return self.text.count(self.separator) + 1
+        characters = np.frombuffer(self.text.encode(), np.uint8)  # faster, on a long row
         return int(np.count_nonzero(characters == ord(self.separator))) + 1
 
     def cells(self) -> list[str]:
@@ -63,9 +65,9 @@ class Sheet(NamedTuple):
 
 def split_text(text: str, source: str) -> Sheet:
     """Split text at tabs, semicolons, bars or commas."""
-    lines = list(islice(_lines(text), MAX_ROWS + 2))
-    if len(lines) > MAX_ROWS + 1:
-        raise AtlineError(f"{source}: more than the limit of {MAX_ROWS:,} rows. Split the table.")
+    lines = list(islice(_lines(text), MAX_ROWS + 3))
+    if len(lines) > MAX_ROWS + 1 + (not lines[-1]):  # The header and a last line break are no rows.
+        raise too_long(source)
     separator = _separator(lines, source)
     rows = list(_rows(lines, separator, source))
     return Sheet(source, rows, "," if separator == ";" else ".", bool(lines[-1].strip()))
@@ -138,6 +140,10 @@ def _rows(lines: list[str], separator: str, source: str) -> Iterator[Row]:
 def _swallows_rows(cell: str, separator: str) -> bool:
     """Whether two stray quotation marks, such as ditto marks, have made one cell of rows."""
     return "\n" in cell and bool(re.search(rf"(\d[{separator}]-?\d[\d.,]*){{2}}.*\n", cell))
+
+
+def too_long(source: str) -> AtlineError:
+    return AtlineError(f"{source}: more than the limit of {MAX_ROWS:,} rows. Split the table.")
 
 
 def too_wide(source: str) -> AtlineError:

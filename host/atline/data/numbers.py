@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterable
 
 _PLAIN = re.compile(r"-?\d{1,99}(\.\d*)?")
+_FOREIGN = re.compile(r"[^-+\d.,eE '\u2019\xa0\u202f]")
 _DOUBTFUL = re.compile(r"[-+−–]?[1-9]\d{0,2}([.,])\d{3}")
 _SPELLINGS = {
     mark: re.compile(
@@ -34,6 +35,8 @@ def parse_number(text: str, decimal: str) -> float:
     text = text.strip().replace("−", "-").replace("–", "-")
     if _PLAIN.fullmatch(text) and (decimal == "." or "." not in text):
         return float(text)
+    if _FOREIGN.search(text):
+        return math.nan
     doubtful = _DOUBTFUL.fullmatch(text)
     if doubtful and doubtful[1] != decimal:
         raise DoubtfulNumber(text)

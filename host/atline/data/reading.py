@@ -88,6 +88,9 @@ def _even_rows(sheet: Sheet, body: list[Row], width: int, last_channel: int) -> 
         raise AtlineError(f"{sheet.source}: no row holds readings. Export the table again.")
     for row in body:
         count = row.width()
+        if count == width:
+            yield row
+            continue
         if count > width:
             text, *extra = row.text.rsplit(row.separator, count - width)
             # Beside a channel, a shift would push a number out. Text there is only a remark.
@@ -157,13 +160,13 @@ def _readings(
             separator = BREAK
         texts = [_plain(row, separator, decimal) for row in block]
         try:
-            readings[start : start + step] = np.loadtxt(
+            numbers = np.loadtxt(
                 texts, delimiter=separator, comments=None, usecols=columns, ndmin=2
             )
         except ValueError:
-            for index, row in enumerate(block, start):
-                readings[index] = _odd_row(row, columns, headers, decimal, source)
-    readings[np.isinf(readings)] = np.nan
+            numbers = np.array([_odd_row(row, columns, headers, decimal, source) for row in block])
+        numbers[np.isinf(numbers)] = np.nan
+        readings[start : start + step] = numbers
     return readings
 
 

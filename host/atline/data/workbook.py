@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 from atline.data import names
-from atline.data.delimited import BREAK, MAX_ROWS, Row, Sheet
+from atline.data.delimited import BREAK, MAX_ROWS, Row, Sheet, too_long
 from atline_shared import AtlineError
 
 ZIP_MAGIC = b"PK\x03\x04"
@@ -28,11 +28,13 @@ def _text(cell: Any) -> str:
     return str(value)
 
 
-def _rows(sheet: Any) -> Iterator[Row]:
+def _rows(sheet: Any, source: str) -> Iterator[Row]:
     sheet.reset_dimensions()  # Some writers state them wrongly.
-    for line, cells in enumerate(islice(sheet.iter_rows(), MAX_ROWS + 1), 1):
+    for line, cells in enumerate(islice(sheet.iter_rows(), 2 * MAX_ROWS), 1):
         texts = list(map(_text, cells))
         if any(map(str.strip, texts)):
+            if line > MAX_ROWS + 1:
+                raise too_long(source)
             yield Row(line, BREAK.join(texts), BREAK)
 
 
@@ -68,7 +70,7 @@ def read_workbook(content: bytes, source: str, sheet: str | None) -> Sheet:
             )
         with warnings.catch_warnings(action="ignore"):  # about styles and extensions
             book = load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-            rows = list(_rows(_choose(book, sheet, source)))
+            rows = list(_rows(_choose(book, sheet, source), source))
     except AtlineError:
         raise
     except Exception:  # The library raises whatever its parsing runs into.

@@ -24,12 +24,6 @@ class Anova:
     f_limit: float  # that no channel's F passes in 95% of the shuffles
 
 
-def _means(values: Floats, labels: Integers) -> Floats:
-    sums = np.zeros((labels.max() + 1, values.shape[1]))
-    np.add.at(sums, labels, values)
-    return np.asarray(sums / np.bincount(labels)[:, None])
-
-
 def anova(values: Floats, cells: Sequence[str], groups: Integers, name: str) -> Anova:
     """Repeats of a group at one level are averaged, as they are not independent.
 
@@ -38,7 +32,7 @@ def anova(values: Floats, cells: Sequence[str], groups: Integers, name: str) -> 
     levels, labels = list(dict.fromkeys(cells)), grouping.number(cells)
     units = grouping.number((groups * len(levels) + labels).tolist())
     first = np.unique(units, return_index=True)[1]
-    values, labels, blocks = _means(values, units), labels[first], groups[first]
+    values, labels, blocks = grouping.means(values, units), labels[first], groups[first]
     within = bool(np.bincount(blocks).max() > 1)
     blocks = grouping.number(blocks.tolist()) if within else np.zeros_like(blocks)
     degrees = len(labels) - blocks.max() - len(levels)
@@ -47,23 +41,29 @@ def anova(values: Floats, cells: Sequence[str], groups: Integers, name: str) -> 
             f"{name} has {len(levels)} level(s) in {len(labels)} independent spectra; a factor "
             f"needs 2 to {MOST_LEVELS} levels, and several samples at each"
         )
-    centred = values - _means(values, blocks)[blocks]
+    centred = values - grouping.means(values, blocks)[blocks]
     design = np.eye(len(levels))[labels]
-    design -= _means(design, blocks)[blocks]
+    design -= grouping.means(design, blocks)[blocks]
     directions, sizes, _ = np.linalg.svd(design, full_matrices=False)
     directions = directions[:, sizes > 1e-8].T
     total = np.square(centred).sum(0) + 1e-300
 
-    def explained(order: Integers) -> Floats:
-        return np.asarray(np.square(directions[:, order] @ centred).sum(0))
+    def explained(orders: Integers) -> Floats:
+        """A row for each order. One product for many is far faster than one for each."""
+        along = directions[:, orders].reshape(-1, len(labels)) @ centred
+        return np.asarray(np.square(along).reshape(len(directions), len(orders), -1).sum(0))
 
     def f_ratio(share: Floats) -> Floats:
         return np.asarray(share / len(directions) / np.maximum(1 - share, 1e-12) * degrees)
 
     random, home = np.random.default_rng(0), np.argsort(np.argsort(blocks, kind="stable"))
-    found = explained(np.arange(len(labels)))
-    orders = (np.lexsort((random.random(len(labels)), blocks))[home] for _ in range(PERMUTATIONS))
-    shuffled = np.array([explained(order) for order in orders])
+    found = explained(np.arange(len(labels))[None])[0]
+
+    def shuffles(count: int) -> Integers:
+        return np.argsort(blocks + random.random((count, len(labels))))[:, home]
+
+    batches = np.array_split(range(PERMUTATIONS), 10 * len(directions))
+    shuffled = np.vstack([explained(shuffles(len(batch))) for batch in batches])
     as_large = np.sum(shuffled.sum(1) >= found.sum() * (1 - 1e-9))
     return Anova(
         levels,

@@ -8,7 +8,7 @@ from atline import groups as grouping
 from atline.data import Table
 from atline.gates import fit_gate
 from atline.linalg import principal_axes
-from atline.parts import OPS, Floats
+from atline.parts import OPS, Floats, in_blocks
 from atline.pretreat import Axis, Pretreatment
 from atline.regression.bases import coordinates
 from atline.training import Selection, prepare
@@ -64,8 +64,7 @@ def outliers(table: Table, group: str | None, pretreatment: Pretreatment) -> lis
     fitted = fit_gate(training, "depth", OUTLIER_COVERAGE, OUTLIER, pretreatment)
     views = Views(OPS)
     gate = Gate(fitted.part, views, table.channels, table.unit)
-    blocks = np.array_split(training.readings, len(training.readings) // 500 + 1)
-    scores = np.vstack([gate.measure(views.of(block))[0] for block in blocks])[:, 0]
+    scores = in_blocks(lambda block: gate.measure(views.of(block)), training.readings)[0][:, 0]
     scores[fitted.rows] = fitted.held_out  # A row would vouch for itself.
     return [Outlier(**row) for row in training.left_out] + [
         Outlier(

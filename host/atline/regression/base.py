@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from atline import groups as grouping
+from atline.linalg import evenly_spaced
 from atline.parts import Floats, Integers, Mask, run_heads, see, view
 from atline.pretreat import Axis, Pretreatment, Treated
 from atline_shared.hints import Part
@@ -54,11 +55,12 @@ class Rows:
     def folds(self, count: int = FOLDS) -> Integers:
         return grouping.deal(self.held_together(), count)
 
-    def splits(self, count: int = FOLDS) -> Iterator[tuple["Rows", Mask]]:
-        """For each fold, the rows to learn from and the mask of those held out."""
+    def splits(self, count: int = FOLDS, most: int | None = None) -> Iterator[tuple["Rows", Mask]]:
+        """For each fold, the rows to learn from (`most` of them) and the mask of those held out."""
         folds = self.folds(count)
         for fold in range(folds.max() + 1):
-            yield self.take(folds != fold), folds == fold
+            known = np.flatnonzero(folds != fold)
+            yield self.take(known[evenly_spaced(len(known), most or len(known))]), folds == fold
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ def pure_spectra(spectra: Floats, amounts: Floats) -> Floats:
             "never appears), so their spectra cannot be told apart; add mixtures in which they "
             "vary separately, or give --pure"
         )
-    return np.asarray(np.linalg.lstsq(amounts[known], spectra[known])[0], float)
+    return np.asarray(np.linalg.pinv(amounts[known]) @ spectra[known], float)
 
 
 def unmixer(pure: Floats, axis: Axis, baseline: int) -> Floats | None:

@@ -66,18 +66,16 @@ def _held_out(
     most: int,
 ) -> list[Floats]:
     """For each transform, held-out predictions with 1 to `most` components."""
+    reduced, folds = [_reduce(spectra, transform) for transform in transforms], rows.folds()
     if engine is fit_pls and not pretreatment.learns:
-        folds = rows.folds()
-        return [
-            cross_validate_pls(_reduce(spectra, t), rows.values, folds, most) for t in transforms
-        ]
+        return [cross_validate_pls(features, rows.values, folds, most) for features in reduced]
     predictions = [np.empty((len(spectra), most)) for _ in transforms]
-    for train, out in rows.splits():
+    for out in (folds == fold for fold in range(folds.max() + 1)):
         if pretreatment.learns:
-            spectra = pretreatment.fit(train.readings, rows.axis)(rows.readings)
-        for predicted, transform in zip(predictions, transforms, strict=True):
-            features = _reduce(spectra, transform)
-            fit = engine(features[~out], train.values, most)
+            spectra = pretreatment.fit(rows.readings[~out], rows.axis)(rows.readings)
+            reduced = [_reduce(spectra, transform) for transform in transforms]
+        for predicted, features in zip(predictions, reduced, strict=True):
+            fit = engine(features[~out], rows.values[~out], most)
             predicted[out] = _each_complexity(fit, features[out], most)
     return predictions
 

@@ -7,6 +7,7 @@ from math import comb
 
 import numpy as np
 
+from atline.linalg import Unexplained
 from atline.parts import Floats
 from atline_shared import AtlineError
 
@@ -26,17 +27,19 @@ def forward(
     design: Floats, values: Floats, count: int, start: list[int] | None = None
 ) -> list[int]:
     """Add the channel that helps most, up to `count` times. The order is that of entry."""
-    left = design / (np.linalg.norm(design, axis=0) + 1e-300)
+    left = Unexplained(design)
+    least = DEPENDENT * left.squares
     chosen: list[int] = []
     forced = iter(start or [])
     for _ in range(count):
-        squares = np.einsum("ij,ij->j", left, left)
-        if squares.max() <= DEPENDENT:
+        free = left.squares > least
+        if not free.any():
             break
-        gains = np.where(squares > DEPENDENT, (values @ left) ** 2 / (squares + 1e-300), -1)
+        gains = (left.of(values) @ design) ** 2 / np.where(free, left.squares, 1)
+        gains[~free] = -1
         best = next(forced, int(gains.argmax()))
         chosen.append(best)
-        left -= np.outer(left[:, best], left[:, best] @ left / squares[best])
+        left.enter(best)
     return chosen
 
 

@@ -51,7 +51,8 @@ def _means(made: Classification, classes: list[str]) -> Plot:
 def _function(made: Classification, classes: list[str], weights: Floats) -> Plot:
     fit, model = made.fit, made.file.model
     odds = model.header["about"]["method"] == "logit"
-    effects = np.where(weights.any(0), weights * fit.spreads, np.nan)
+    spreads, axis = fit.treated(made.rows.readings).std(0), fit.treated.axis
+    effects = np.where(weights.any(0), weights * spreads, np.nan)
     if len(classes) == 2:
         against, curves = classes[0], {classes[1]: effects[1] - effects[0]}
     else:
@@ -61,9 +62,9 @@ def _function(made: Classification, classes: list[str], weights: Floats) -> Plot
         curves = {name: np.exp(np.clip(values, -50, 50)) for name, values in curves.items()}
 
     def draw(axes: Any) -> None:
-        x = along_axis(axes, fit.axis.channels, model.unit)
+        x = along_axis(axes, axis.channels, model.unit)
         axes.plot(x[[0, -1]], [float(odds)] * 2, color=GREY, linewidth=0.8)
-        _trace(axes, x, curves, fit.axis.discrete or "variables" in fit.chosen)
+        _trace(axes, x, curves, axis.discrete or "variables" in fit.chosen)
         axes.set_ylabel("Odds ratio" if odds else "Change in log odds")
         if odds:
             logarithmic(axes)

@@ -18,7 +18,11 @@ from atline_shared import AtlineError
 
 MOST_COMPONENTS = 8
 MOST_MIXTURES = 500
-BLOCK = 2000  # rows of distances at a time
+BLOCK = 1000  # rows of distances at a time
+
+
+def _blocks(points: Floats) -> list[Floats]:
+    return np.split(points, range(BLOCK, len(points), BLOCK))
 
 
 def kennard_stone(
@@ -30,18 +34,27 @@ def kennard_stone(
     """
     centre = points.mean(0)
     points = points - centre
-    blocks = [points[start : start + BLOCK] for start in range(0, len(points), BLOCK)]
+    lengths = np.vecdot(points, points)
+
+    def squares_from(row: int) -> Floats:
+        squares: Floats = np.maximum(lengths + lengths[row] - 2 * (points @ points[row]), 0)
+        return squares
+
     if known is None or not len(known):
-        squares = np.concatenate([OPS.distances(block, points).max(1) for block in blocks])
+        # Two points are no farther apart than by way of the centre, which rules out most.
+        reach = np.sqrt(squares_from(int(lengths.argmax())).max()) - np.sqrt(lengths.max())
+        outer = np.sqrt(lengths) >= 0.999 * reach
+        rim, squares = points[outer], np.zeros(len(points))
+        squares[outer] = np.concatenate([OPS.distances(b, rim).max(1) for b in _blocks(rim)])
     else:
-        squares = np.concatenate([OPS.distances(block, known - centre).min(1) for block in blocks])
+        others = known - centre
+        squares = np.concatenate([OPS.distances(b, others).min(1) for b in _blocks(points)])
     chosen: list[tuple[int, float]] = []
     for _ in range(min(count, len(points))):
         best = int(squares.argmax())
-        to_best = OPS.distances(points, points[best : best + 1])[:, 0]
         first = not chosen and (known is None or not len(known))
         chosen.append((best, float(np.sqrt(squares[best]))))
-        squares = to_best if first else np.minimum(squares, to_best)
+        squares = squares_from(best) if first else np.minimum(squares, squares_from(best))
         squares[best] = -1
     return chosen
 
@@ -75,8 +88,7 @@ def select_samples(
     spectra, samples = treat(usable.readings), grouping.number(usable.samples)
     named = isinstance(table.channels[0], str)  # in different units, so scaled alike
     gain = 1 / np.where(np.ptp(spectra, 0) > 0, spectra.std(0), 1) if named else 1.0
-    means = np.zeros((len(names), spectra.shape[1]))
-    np.add.at(means, samples, spectra * gain / np.bincount(samples)[samples, None])
+    means = grouping.means(spectra, samples) * gain
     earlier = None
     if known is not None:
         complete = replace(known, readings=known.on_channels_of(table), channels=table.channels)

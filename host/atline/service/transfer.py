@@ -53,12 +53,12 @@ def _second_axis(own: Table, second: Table) -> tuple[float, ...]:
 
 
 def _means(table: Table, readings: Floats) -> dict[str, Floats]:
-    samples, usable = np.array(table.samples, object), np.isfinite(readings).all(1)
-    return {
-        name: readings[usable & (samples == name)].mean(0)
-        for name in dict.fromkeys(samples[usable])
-        if name
-    }
+    samples = np.array(table.samples, object)
+    usable = np.isfinite(readings).all(1) & (samples != "")
+    if not usable.any():
+        return {}
+    means = grouping.means(readings[usable], grouping.number(samples[usable]))
+    return dict(zip(dict.fromkeys(samples[usable]), means, strict=True))
 
 
 def _in_rotation(groups: Integers, differences: int) -> tuple[Integers, Integers]:

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from openpyxl import Workbook
 
-from atline.data import delimited, files, read_table, reading
+from atline.data import delimited, files, read_table, reading, workbook
 from atline_shared import AtlineError, ChannelError
 from tests.support import TECATOR, dataset
 
@@ -151,9 +152,26 @@ def test_unreadable_paths(tmp_path):
     ("module", "limit"), [(files, "MAX_BYTES"), (delimited, "MAX_ROWS"), (reading, "MAX_CELLS")]
 )
 def test_limits(read, monkeypatch, module, limit):
-    monkeypatch.setattr(module, limit, 3)
+    monkeypatch.setattr(module, limit, 2)
     with pytest.raises(AtlineError, match="the limit of"):
         read(CLEAN)
+
+
+def test_a_table_of_exactly_the_most_rows_is_read(read, monkeypatch):
+    monkeypatch.setattr(delimited, "MAX_ROWS", len(READINGS))
+    assert len(read(CLEAN)) == len(READINGS)
+    with pytest.raises(AtlineError, match="the limit of"):
+        read(CLEAN + "\n" + BODY)
+
+
+def test_a_workbook_past_the_limit_is_refused_and_not_cut_short(tmp_path, monkeypatch):
+    book = Workbook()
+    for row in [[1100, 1102, 1104], *READINGS]:
+        book.active.append(row)
+    book.save(tmp_path / "long.xlsx")
+    monkeypatch.setattr(workbook, "MAX_ROWS", 2)
+    with pytest.raises(AtlineError, match="the limit of"):
+        read_table(tmp_path / "long.xlsx")
 
 
 def test_too_many_columns(read):

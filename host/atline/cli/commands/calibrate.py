@@ -70,16 +70,10 @@ def command(
     from atline.validation.criteria import numbers_by_target
 
     targets = options.names(target)
+    how |= {"spec": parse_limits(spec), "warn": parse_limits(warn)}
+    how["densities"] = numbers_by_target(density, targets, "--density")
+    table, foreign = data.read(), [data.beside(path) for path in others]
+    how["pure"] = data.beside(pure) if pure else None
     with progress_bar("Calibrating") as progress:
-        fitted = calibrate(
-            data.read(),
-            targets,
-            spec=parse_limits(spec),
-            warn=parse_limits(warn),
-            pure=data.beside(pure) if pure else None,
-            densities=numbers_by_target(density, targets, "--density"),
-            others=[data.beside(path) for path in others],
-            progress=progress,
-            **how,
-        )
+        fitted = calibrate(table, targets, others=foreign, progress=progress, **how)
     options.deliver(fitted, output, as_json, force, report)

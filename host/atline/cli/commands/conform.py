@@ -4,6 +4,7 @@ from typing import Any
 import click
 
 from atline.cli import options
+from atline.cli.output import progress_bar
 
 
 @click.command("conform")
@@ -33,5 +34,7 @@ def command(
     """Learn what good material looks like."""
     from atline.api import conform
 
-    fitted = conform(data.read(), others=[data.beside(path) for path in others], **how)
+    table, foreign = data.read(), [data.beside(path) for path in others]
+    with progress_bar("Fitting the gate"):
+        fitted = conform(table, others=foreign, **how)
     options.deliver(fitted, output, as_json, force, report)

@@ -4,7 +4,7 @@ import click
 
 from atline.blocks import Text
 from atline.cli import options
-from atline.cli.output import print_blocks, print_json
+from atline.cli.output import print_blocks, print_json, progress_bar
 
 
 @click.command("convert")
@@ -28,14 +28,16 @@ def command(
     from atline_shared.channels import describe
 
     options.protect_inputs()
-    tables = read_tables(files, **layout)
+    with progress_bar("Reading"):
+        tables = read_tables(files, **layout)
     if output.resolve() in {Path(table.source).resolve() for table in tables}:
         raise click.UsageError(f"{output} is among the files to read; write it to another folder")
-    if resample or axis:
-        channels = merging.parse_axis(axis) if axis else merging.common_axis(tables)
-        tables = [merging.resample(table, channels) for table in tables]
-    table = merging.merge(tables, str(files[0])).where(where)
-    write_table(table, output)
+    with progress_bar("Writing"):
+        if resample or axis:
+            channels = merging.parse_axis(axis) if axis else merging.common_axis(tables)
+            tables = [merging.resample(table, channels) for table in tables]
+        table = merging.merge(tables, str(files[0])).where(where)
+        write_table(table, output)
     missing = int((table.readings != table.readings).sum())
     if as_json:
         print_json(

@@ -3,6 +3,7 @@ from pathlib import Path
 import click
 
 from atline.cli import options
+from atline.cli.output import progress_bar
 
 
 @click.command("counts")
@@ -39,7 +40,8 @@ def command(
 
     options.protect_inputs()
     log = options.Data(data, where, sheet).read_counts()
-    fitted = learn_counts(
-        log, false_alarms=false_alarms, length=length, interval_s=interval, product=product
-    )
+    with progress_bar("Learning"):
+        fitted = learn_counts(
+            log, false_alarms=false_alarms, length=length, interval_s=interval, product=product
+        )
     options.deliver(fitted, output, as_json)

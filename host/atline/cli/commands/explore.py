@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from atline.cli import options
-from atline.cli.output import print_blocks, print_json, write_report
+from atline.cli.output import print_blocks, print_json, progress_bar, write_report
 
 
 @click.command("explore")
@@ -43,15 +43,17 @@ def command(
     table = data.read()
     if colour:
         table.column(colour)  # A wrong name is refused before the work, not after.
-    study = explore(
-        table,
-        Pretreatment.parse(pretreat),
-        components=components,
-        basis_size=basis_size,
-        factors=factor,
-        group=group,
-        queries=data.beside(match) if match else None,
-    )
+    queries = data.beside(match) if match else None
+    with progress_bar("Exploring"):
+        study = explore(
+            table,
+            Pretreatment.parse(pretreat),
+            components=components,
+            basis_size=basis_size,
+            factors=factor,
+            group=group,
+            queries=queries,
+        )
     if report:
         write_report(report, f"Exploration: {data.path.name}", exploration_report(study, colour))
     if as_json:

@@ -61,10 +61,11 @@ def command(
             )
         wavelengths = choice.centres
     if output or not target:
-        seen = through_filters(
-            table, wavelengths, bandwidth, absorbance=not light, noise=noise, seed=seed
-        )
-        write_table(seen, output or sys.stdout)
+        with progress_bar("Filtering", streaming=not output):
+            seen = through_filters(
+                table, wavelengths, bandwidth, absorbance=not light, noise=noise, seed=seed
+            )
+            write_table(seen, output or sys.stdout)
     if as_json:
         print_json(asdict(choice) if target else {"centres": sorted(wavelengths)})
     elif target:

@@ -6,7 +6,7 @@ import click
 
 from atline.blocks import Grid, Text
 from atline.cli import options
-from atline.cli.output import print_blocks, print_json
+from atline.cli.output import print_blocks, print_json, progress_bar
 
 
 @click.command("join")
@@ -26,8 +26,10 @@ def command(
     from atline.data import read_columns, write_table
     from atline.service.joining import join
 
-    joined = join(data.read(), read_columns(lab, data.sheet), on, average)
-    write_table(joined.table, output)
+    table = data.read()
+    with progress_bar("Joining"):
+        joined = join(table, read_columns(lab, data.sheet), on, average)
+        write_table(joined.table, output)
     if as_json:
         unmatched = list(map(asdict, joined.unmatched))
         print_json({"rows": len(joined.table), "matched": joined.matched, "unmatched": unmatched})

@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from atline.cli import options
-from atline.cli.output import print_blocks, print_json, write_report
+from atline.cli.output import print_blocks, print_json, progress_bar, write_report
 
 
 @click.command("monitor")
@@ -27,7 +27,9 @@ def command(
 
     model = load_model(model_path)
     names = [constituent.name for constituent in model.constituents]
-    found = monitor(model, data.read(model), numbers_by_target(sep, names, "--sep"))
+    table = data.read(model)
+    with progress_bar("Comparing"):
+        found = monitor(model, table, numbers_by_target(sep, names, "--sep"))
     if report:
         write_report(report, f"Monitoring: {model.product}", monitoring_report(found))
     if as_json:

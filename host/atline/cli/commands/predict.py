@@ -4,6 +4,7 @@ from pathlib import Path
 import click
 
 from atline.cli import options
+from atline.cli.output import progress_bar
 
 
 @click.command("predict")
@@ -18,9 +19,12 @@ def command(model_path: Path, data: options.Data) -> None:
     if isinstance(model, CountModel):
         from atline.counting.judging import write_count_predictions
 
-        write_count_predictions(model, data.read_counts(), sys.stdout)
+        log = data.read_counts()
+        with progress_bar("Scoring", streaming=True):
+            write_count_predictions(model, log, sys.stdout)
     else:
         from atline.prediction import predict, write_predictions
 
         table = data.read(model)
-        write_predictions(predict(model, table), table.samples, sys.stdout)
+        with progress_bar("Scoring", streaming=True):
+            write_predictions(predict(model, table), table.samples, sys.stdout)

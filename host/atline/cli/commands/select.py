@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from atline.cli import options
-from atline.cli.output import print_json, printable
+from atline.cli.output import print_json, printable, progress_bar
 
 
 def _print_csv(rows: list[list[Any]]) -> None:
@@ -61,7 +61,9 @@ def command(
         raise click.UsageError("give either DATA or --mixture")
     data = options.Data(path, **layout)
     earlier = data.beside(known) if known else None
-    chosen = select_samples(data.read(), count, Pretreatment.parse(pretreat), earlier)
+    table = data.read()
+    with progress_bar("Selecting"):
+        chosen = select_samples(table, count, Pretreatment.parse(pretreat), earlier)
     if as_json:
         print_json(asdict(chosen))
         return

@@ -6,7 +6,7 @@ import click
 
 from atline.blocks import Facts
 from atline.cli import options
-from atline.cli.output import print_blocks, print_json
+from atline.cli.output import print_blocks, print_json, progress_bar
 
 
 @click.command("validate")
@@ -48,18 +48,21 @@ def command(
         for option, texts in limits.items()
         if texts
     }
-    validation = validate(
-        model,
-        data.read_counts() if model.kind == "counts" else data.read(model),
-        against=load_model(against) if against else None,
-        min_correct=min_correct,
-        **criteria,
-    )
+    known = data.read_counts() if model.kind == "counts" else data.read(model)
+    with progress_bar("Validating"):
+        validation = validate(
+            model,
+            known,
+            against=load_model(against) if against else None,
+            min_correct=min_correct,
+            **criteria,
+        )
     facts = {"Product": model.product, "SHA-256": model.digest, "Data": data.path.name}
     if data.where:
         facts["Rows"] = "; ".join(data.where)
     if report:
-        validation.write_report(report, model.product, facts)
+        with progress_bar("Drawing the report"):
+            validation.write_report(report, model.product, facts)
     if as_json:
         print_json({"model": model.digest} | validation.summary())
     else:

@@ -47,14 +47,15 @@ def wider_solution(
     The kernel is spanned by bumps at the posterior's own points (Nyström's approximation).
     """
     root = np.sqrt(INTERCEPT_VARIANCE)
-    columns = [np.full((len(values), 1), root), features * posterior.prior_sd]
     spanning = np.zeros((len(posterior.dual), 0))
     if scores is not None:
         spanning = posterior.height * inverse_root(posterior.kernel)
-        columns.append(bumps(scores * posterior.stretch, posterior.points) @ spanning)
-    design = np.hstack(columns)
-    del columns
     blocks = [slice(start, start + BLOCK_ROWS) for start in range(0, len(values), BLOCK_ROWS)]
+    split = 1 + features.shape[1]
+    design = np.full((len(values), split + spanning.shape[1]), root)
+    np.multiply(features, posterior.prior_sd, out=design[:, 1:split])
+    if scores is not None:
+        design[:, split:] = bumps(scores * posterior.stretch, posterior.points) @ spanning
 
     rounds = REWEIGHTINGS if weights is None else 0
     weights = np.ones(len(values)) if weights is None else weights
@@ -69,7 +70,7 @@ def wider_solution(
         if not rounds:
             break
         rounds -= 1
-        reach = (solve_triangular(factor[0], design[r].T, lower=True) for r in blocks)
+        reach = (blas.dtrsm(1.0, factor[0], design[r].T, lower=1) for r in blocks)
         leverage = np.concatenate([np.einsum("ij,ij->j", x, x) for x in reach]) / noise
         kept = np.maximum(1 - leverage, 1e-9)
         weights = noise_weights(

@@ -1,0 +1,107 @@
+"""What is done differently on large tables, and what keeps small commands quick."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from atline import assessment, groups
+from atline.classification import selection
+from atline.classification.fitting import labelled_rows
+from atline.linalg import Unexplained
+from atline.parts import READING, see, view
+from atline.regression.base import Recipe
+from atline.training import gross_spectra
+from tests.host.tables import mixtures, rows_of, table_of
+from tests.support import FIXTURES, TECATOR
+
+IMPORTED = """
+import sys
+from atline.cli import main
+main(standalone_mode=False)
+print(*sys.modules, file=sys.stderr)
+"""
+SLOW_WORK = """
+import sys, time
+from atline.cli import output
+output.PATIENCE_S = float(sys.argv[1])
+with output.progress_bar("Working"):
+    time.sleep(0.2)
+    print("result")
+"""
+
+
+def test_views_of_many_rows_are_those_of_each():
+    readings = np.random.default_rng(0).normal(size=(150, 1000))
+    expected = (readings - readings.mean(1)[:, None]) / readings.std(1)[:, None]
+    assert np.allclose(see(view("snv", READING), readings), expected)
+
+
+@pytest.mark.parametrize("count", [1500, 1501])
+def test_gross_spectra_are_found_among_many(count):
+    readings = mixtures(count, 100).readings
+    readings[[7, -1]] += 50
+    assert np.flatnonzero(gross_spectra(readings)).tolist() == [7, count - 1]
+
+
+def test_unexplained_squares_are_those_of_least_squares():
+    columns = mixtures().readings
+    left = Unexplained(columns)
+    for column in (5, 30, 31):
+        left.enter(column)
+    assert left.squares == pytest.approx(np.linalg.lstsq(columns[:, [5, 30, 31]], columns)[1])
+
+
+def test_means_of_groups():
+    values = np.array([[1.0], [10], [3], [5]])
+    assert groups.means(values, np.array([1, 0, 1, 1])).tolist() == [[10], [3]]
+
+
+def test_folds_of_a_large_table_are_thinned_but_the_model_learns_from_all(monkeypatch):
+    rows, recipe = rows_of(mixtures(120), "y"), Recipe("pls", components=3)
+    whole = assessment.assess(rows, recipe)
+    monkeypatch.setattr(assessment, "MOST_IN_FOLD", 10)
+    thinned = assessment.assess(rows, recipe)
+    assert whole.rmsecv < thinned.rmsecv < 2 * whole.rmsecv
+    assert np.array_equal(thinned.fit.predict(rows.readings), whole.fit.predict(rows.readings))
+
+
+def test_thinning_keeps_a_rare_class():
+    labels = ["rare" if row % 500 == 1 else "common" for row in range(4000)]
+    readings = mixtures(4000, 8).readings + 0.5 * (np.array(labels) == "rare")[:, None]
+    rows = labelled_rows(table_of(readings, kind=labels), "kind")[1]
+    assert np.bincount(rows.labels[rows.thinned(1000)]).tolist() == [998, 8]
+    fit = selection.fit_classifier(rows, selection.Recipe())
+    assert np.array_equal(fit.probabilities(rows.readings, 2).argmax(1), rows.labels)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "unused"),
+    [
+        (["--help"], {"numpy", "rich"}),
+        (["show", FIXTURES / "tecator.atl", "--json"], {"scipy", "rich"}),
+        (["filters", TECATOR, "--centres", "900,950"], {"scipy", "rich"}),
+        (["select", TECATOR, "-n", 5], {"scipy", "rich"}),
+        (["conform", TECATOR, "-o", "m.atl", "--json"], {"scipy.stats", "rich", "matplotlib"}),
+    ],
+)
+def test_commands_import_only_what_they_use(tmp_path, arguments, unused):
+    command = [sys.executable, "-c", IMPORTED, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, check=True, cwd=tmp_path)
+    assert not unused.intersection(done.stderr.split())
+
+
+@pytest.mark.parametrize(("patience_s", "shown"), [(0, True), (60, False)])
+def test_a_terminal_shows_progress_of_slow_work_and_results_stay_on_stdout(patience_s, shown):
+    screen, terminal = os.openpty()
+    command = [sys.executable, "-c", SLOW_WORK, str(patience_s)]
+    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=terminal, env={"TERM": "xterm"})
+    os.write(terminal, b"end")
+    seen = b""
+    while not seen.endswith(b"end"):
+        seen += os.read(screen, 4096)
+    os.close(screen)
+    os.close(terminal)
+    assert (done.stdout, b"Working" in seen) == (b"result\n", shown)
