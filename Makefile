@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+STUBS := .venv/rp2-stubs
 # The tests run in parallel, and the benchmarks compare on one core.
 ONE_THREAD := OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1
 
@@ -11,10 +12,11 @@ demo: .venv/has-atline
 test: .venv/has-test
 	$(ONE_THREAD) $(BIN)/pytest -n auto
 
-lint: .venv/has-test .venv/has-lint
+lint: .venv/has-test .venv/has-lint $(STUBS)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy --config-file device/mypy-board.ini
 	$(BIN)/lint-imports
 
 soak: .venv/has-test
@@ -25,6 +27,9 @@ bench: .venv/has-test .venv/has-peers
 
 accuracy: .venv/has-test .venv/has-peers
 	$(ONE_THREAD) $(BIN)/python -m tests.accuracy
+
+$(STUBS): | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --target $@ micropython-rp2-stubs
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

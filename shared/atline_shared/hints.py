@@ -1,7 +1,7 @@
 """Names for annotations. MicroPython has no `typing`: import these under `TYPE_CHECKING` only."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Protocol, TypeAlias
+from typing import Any, BinaryIO, Protocol, TypeAlias
 
 # A vector for each spectrum, or a constant vector or matrix, in either back end's own type.
 Array: TypeAlias = Any
@@ -24,7 +24,7 @@ class Ops(Protocol):
 
     bits: int
 
-    def unpack(self, data: memoryview, typecode: str, shape: Sequence[int]) -> Array: ...
+    def unpack(self, file: BinaryIO, typecode: str, shape: Sequence[int]) -> Array: ...
     def vector(self, values: Sequence[float]) -> Array: ...
     def quietly(self, measure: Callable[[Array], list[Number]]) -> Callable[[Array], list[Number]]:
         """Wrap `measure` so that bad arithmetic gives NaN, not a warning or an exception."""

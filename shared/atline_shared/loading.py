@@ -1,20 +1,22 @@
 """Opening a model file, which must prove itself before it is used."""
 
+import io
+
 from atline_shared.errors import ModelError
 from atline_shared.model import DEFAULT_OPS, Model
-from atline_shared.modelfile import PREAMBLE_BYTES, decode, file_size
+from atline_shared.modelfile import decode
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from os import PathLike
+    from typing import BinaryIO
 
     from atline_shared.hints import Ops
 
 
-def read_model(content: bytes, ops: "Ops" = DEFAULT_OPS) -> Model:
-    """A model from the bytes of its file, checked and self-tested."""
+def _proven(file: "BinaryIO", ops: "Ops") -> Model:
     try:
-        header, digest = decode(content, ops)
+        header, digest = decode(file, ops)
         if header["kind"] == "counts":
             from atline_shared.counts import CountModel  # A photometer's board need not hold it.
 
@@ -29,14 +31,16 @@ def read_model(content: bytes, ops: "Ops" = DEFAULT_OPS) -> Model:
     return model
 
 
+def read_model(content: bytes, ops: "Ops" = DEFAULT_OPS) -> Model:
+    """A model from the bytes of its file, checked and self-tested."""
+    return _proven(io.BytesIO(content), ops)
+
+
 def load_model(path: "str | PathLike[str]", ops: "Ops" = DEFAULT_OPS) -> Model:
     """Open an .atl file, or raise ModelError with the reason why it cannot be trusted."""
     try:
         with open(path, "rb") as file:
-            preamble = file.read(PREAMBLE_BYTES)
-            # One byte more than it should have, so that anything appended breaks the checksum.
-            content = preamble + file.read(file_size(preamble) - PREAMBLE_BYTES + 1)
-        return read_model(content, ops)
+            return _proven(file, ops)
     except OSError as error:
         cause = getattr(error, "strerror", error)
         raise ModelError(f"{path}: cannot open the model: {cause}") from None

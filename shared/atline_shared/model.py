@@ -3,7 +3,6 @@
 import math
 
 from atline_shared.channels import match_channels
-from atline_shared.classifier import Classifier
 from atline_shared.constituent import Constituent
 from atline_shared.errors import ChannelError, ModelError
 from atline_shared.gate import Gate, GateScore
@@ -25,6 +24,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from atline_shared.batch import Results
+    from atline_shared.classifier import Classifier
     from atline_shared.hints import Array, Number, Ops, Part
 
 # A reading whose channels differ by under a millionth of their size is flat. Testing for an SD of
@@ -54,6 +54,12 @@ def reading_fault(values: "Sequence[float]") -> "str | None":
     return _fault(measure(DEFAULT_OPS.vector(values)))
 
 
+def _classifier(part: "Part", views: Views) -> "Classifier":
+    from atline_shared.classifier import Classifier  # A board need not hold it otherwise.
+
+    return Classifier(part, views)
+
+
 class Model:
     """One product's model. It never changes once loaded, and keeps no state between readings."""
 
@@ -67,7 +73,7 @@ class Model:
         self._views = Views(ops)
         self.constituents = [Constituent(part, self._views) for part in header["constituents"]]
         classifier, gate = header.get("classifier"), header["gate"]
-        self.classifier = Classifier(classifier, self._views) if classifier else None
+        self.classifier = _classifier(classifier, self._views) if classifier else None
         self.gate = Gate(gate, self._views, self.channels, self.unit) if gate else None
 
         # Each part measures a run of numbers, after the reading's contrast. The self-test, the
@@ -80,7 +86,7 @@ class Model:
             start = len(self.tolerances)
             self.tolerances += part.tolerances
             self._observers.append((part.observe, start, len(self.tolerances)))
-            if isinstance(part, Classifier):
+            if part is self.classifier:
                 self._observers.append((part.observe_probability, start, len(self.tolerances)))
         self.measure = ops.quietly(self._measure)
 
@@ -127,6 +133,11 @@ class Model:
         from atline_shared.batch import Results
 
         return Results(self, readings)
+
+    def shed(self) -> None:
+        """Free what only describes the model, for a board that will do nothing but score."""
+        self.header = {"tolerance": self.header["tolerance"]}
+        self._views.seal()
 
     def self_test(self) -> None:
         """Recompute the stored examples, and refuse the model if this machine gets them wrong."""

@@ -9,7 +9,7 @@ from atline_shared.errors import ModelError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, BinaryIO
 
     from atline_shared.hints import Array, Ops, Part
 
@@ -19,6 +19,7 @@ VERSION = 1
 PREAMBLE = "<8sIII"  # magic, format version, bytes of header, bytes of arrays
 PREAMBLE_BYTES = struct.calcsize(PREAMBLE)
 DIGEST_BYTES = 32
+PIECE_BYTES = 2048
 MOST_BYTES = 256 * 1024 * 1024
 
 
@@ -39,23 +40,29 @@ def file_size(preamble: bytes) -> int:
     return size
 
 
-def decode(content: bytes, ops: "Ops") -> "tuple[Part, str]":
-    """The header with its arrays in place, and the SHA-256 that identifies the model."""
-    size = file_size(content[:PREAMBLE_BYTES])
-    if len(content) < size:
-        raise ModelError(f"the file is cut short, {len(content)} bytes of {size}; copy it again")
-    body = memoryview(content)[:-DIGEST_BYTES]
-    digest = hashlib.sha256(body).digest()
-    if digest != content[-DIGEST_BYTES:]:
+def _verified_digest(file: "BinaryIO") -> bytes:
+    """The file is hashed a little at a time, as a board cannot hold it beside its arrays."""
+    preamble = file.read(PREAMBLE_BYTES)
+    size, running = file_size(preamble), hashlib.sha256(preamble)
+    left = size - PREAMBLE_BYTES - DIGEST_BYTES
+    while left and (piece := file.read(min(left, PIECE_BYTES))):
+        running.update(piece)
+        left -= len(piece)
+    digest: bytes = running.digest()
+    stated = file.read(DIGEST_BYTES + 1)  # Nothing may follow it.
+    if len(stated) < DIGEST_BYTES:
+        raise ModelError(f"the file is cut short, {file.tell()} bytes of {size}; copy it again")
+    if stated != digest:
         raise ModelError("the file is damaged, as its checksum is wrong; copy it again")
+    return digest
 
-    start = PREAMBLE_BYTES + struct.unpack_from(PREAMBLE, content)[2]
-    header = json.loads(content[PREAMBLE_BYTES:start])
-    arrays = []
-    for typecode, shape in header.pop("arrays"):
-        end = start + struct.calcsize(typecode) * shape[0] * (shape[1] if len(shape) > 1 else 1)
-        arrays.append(ops.unpack(body[start:end], typecode, shape))
-        start = end
+
+def decode(file: "BinaryIO", ops: "Ops") -> "tuple[Part, str]":
+    """The header with its arrays in place, and the SHA-256 that identifies the model."""
+    digest = _verified_digest(file)
+    file.seek(0)
+    header = json.loads(file.read(struct.unpack(PREAMBLE, file.read(PREAMBLE_BYTES))[2]))
+    arrays = [ops.unpack(file, typecode, shape) for typecode, shape in header.pop("arrays")]
     return _resolve(header, arrays), binascii.hexlify(digest).decode()
 
 

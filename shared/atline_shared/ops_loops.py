@@ -1,15 +1,24 @@
 """The scorer's array operations as plain loops, for one spectrum under MicroPython."""
 
 import math
+import struct
 from array import array
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator, Sequence
+    from collections.abc import Callable, Iterable, Iterator, Sequence
+    from typing import BinaryIO
 
     from atline_shared.hints import Array, Number
 
 NAN = float("nan")
+_NUDGE = 2.0**-30
+BITS = 64 if 1 + _NUDGE > 1 else 32
+
+
+def packed(numbers: "Iterable[float]") -> "Vector":
+    """In a list each float would be an object, and a few hundred of those shred a small heap."""
+    return Vector(array("d" if BITS == 64 else "f", numbers))
 
 
 class Vector:
@@ -28,61 +37,61 @@ class Vector:
         return self.items[position]
 
     def _pairs(self, other: "Array") -> "Iterator[tuple[float, float]]":
-        partner = other.items if isinstance(other, Vector) else [other] * len(self.items)
-        return zip(self.items, partner)
+        if isinstance(other, Vector):
+            return zip(self.items, other.items)
+        return ((item, other) for item in self.items)
 
     def __add__(self, other: "Array") -> "Vector":
-        return Vector([a + b for a, b in self._pairs(other)])
+        return packed(a + b for a, b in self._pairs(other))
 
     def __sub__(self, other: "Array") -> "Vector":
-        return Vector([a - b for a, b in self._pairs(other)])
+        return packed(a - b for a, b in self._pairs(other))
 
     def __mul__(self, other: "Array") -> "Vector":
-        return Vector([a * b for a, b in self._pairs(other)])
+        return packed(a * b for a, b in self._pairs(other))
 
     def __truediv__(self, other: "Array") -> "Vector":
-        return Vector([a / b for a, b in self._pairs(other)])
+        return packed(a / b for a, b in self._pairs(other))
 
     def __rtruediv__(self, other: float) -> "Vector":
-        return Vector([other / a for a in self.items])
+        return packed(other / a for a in self.items)
 
     def dot(self, matrix: "Matrix") -> "Vector":
         if matrix.transposed:
-            return Vector([_dot(self.items, row) for row in matrix])
-        sums = [0.0] * matrix.width
-        for weight, row in zip(self.items, matrix):
-            for column, item in enumerate(row):
-                sums[column] += weight * item
+            return packed(_dot(self.items, row) for row in matrix.rows)
+        sums: Array = packed(0 for _ in range(matrix.width)).items
+        for weight, row in zip(self.items, matrix.rows):
+            for column in range(matrix.width):
+                sums[column] += weight * row[column]
         return Vector(sums)
 
 
 class Matrix:
-    """Rows in one flat array, so that a large matrix is a single allocation."""
+    """`rows` is anything that gives the rows each time that it is iterated."""
 
-    def __init__(self, items: "Array", width: int, transposed: bool = False) -> None:
-        self.items, self.width, self.transposed = items, width, transposed
+    def __init__(self, rows: "Iterable[Array]", width: int, transposed: bool = False) -> None:
+        self.rows, self.width, self.transposed = rows, width, transposed
 
     @property
     def T(self) -> "Matrix":
-        return Matrix(self.items, self.width, not self.transposed)
+        return Matrix(self.rows, self.width, not self.transposed)
 
     def __iter__(self) -> "Iterator[Vector]":
-        items = memoryview(self.items)
-        for start in range(0, len(items), self.width):
-            yield Vector(items[start : start + self.width])
+        return map(Vector, self.rows)
 
 
 def _dot(a: "Array", b: "Array") -> float:
     total = 0.0
-    for x, y in zip(a, b):
-        total += x * y
+    for at in range(len(a)):  # zip would allocate a tuple for each pair, in the hottest loop.
+        total += a[at] * b[at]
     return total
 
 
 def _squared_distance(a: "Array", b: "Array") -> float:
     total = 0.0
-    for x, y in zip(a, b):
-        total += (x - y) * (x - y)
+    for at in range(len(a)):
+        gap = a[at] - b[at]
+        total += gap * gap
     return total
 
 
@@ -100,18 +109,16 @@ def _log(x: float) -> float:
 
 
 class LoopOps:
-    def __init__(self) -> None:
-        nudge = 2.0**-30
-        self.bits = 64 if 1 + nudge > 1 else 32
+    bits = BITS
 
-    def unpack(self, data: memoryview, typecode: str, shape: "Sequence[int]") -> "Array":
-        items: Array = array(typecode, bytes(data))
-        if typecode == "d" and self.bits == 32:
-            items = array("f", iter(items))  # Halves the memory; the extra digits would go unused.
-        return Vector(items) if len(shape) == 1 else Matrix(items, shape[1])
+    def unpack(self, file: "BinaryIO", typecode: str, shape: "Sequence[int]") -> "Array":
+        size = struct.calcsize(typecode) * shape[-1]
+        if len(shape) == 1:
+            return Vector(array(typecode, file.read(size)))
+        return Matrix([array(typecode, file.read(size)) for _ in range(shape[0])], shape[1])
 
     def vector(self, values: "Sequence[float]") -> "Array":
-        return Vector([float(value) for value in values])
+        return packed(float(value) for value in values)
 
     def quietly(
         self, measure: "Callable[[Array], list[Number]]"
@@ -144,16 +151,22 @@ class LoopOps:
         return NAN if math.isnan(sum(a)) else min(a)
 
     def dot(self, a: "Array", b: "Array") -> "Number":
-        return _dot(a, b)
+        """With Kahan's compensation: a head's terms cancel, and 32 bits have none to spare."""
+        total = lost = 0.0
+        for x, y in zip(a, b):
+            term = x * y - lost
+            before, total = total, total + term
+            lost = total - before - term
+        return total
 
     def exp(self, a: "Array") -> "Array":
-        return Vector([math.exp(x) for x in a]) if isinstance(a, Vector) else math.exp(a)
+        return packed(math.exp(x) for x in a) if isinstance(a, Vector) else math.exp(a)
 
     def log(self, a: "Array") -> "Array":
-        return Vector([_log(x) for x in a]) if isinstance(a, Vector) else _log(a)
+        return packed(_log(x) for x in a) if isinstance(a, Vector) else _log(a)
 
     def positive(self, a: "Array") -> "Array":
-        return Vector([0.0 if x < 0 else x for x in a])
+        return packed(0.0 if x < 0 else x for x in a)
 
     def place(self, a: "Array") -> int:
         return max(range(len(a)), key=lambda at: a[at])
@@ -163,8 +176,8 @@ class LoopOps:
 
     def running_median(self, a: "Array", width: int) -> "Array":
         half = width // 2
-        medians = [sorted(a.items[at : at + width])[half] for at in range(len(a) - width + 1)]
-        return Vector(medians[:1] * half + medians + medians[-1:] * half)
+        starts = (min(max(at - half, 0), len(a) - width) for at in range(len(a)))
+        return packed(sorted(a.items[start : start + width])[half] for start in starts)
 
     def items(self, a: "Array") -> "list[Number]":
         return list(a)
@@ -173,28 +186,32 @@ class LoopOps:
         return Vector(numbers)
 
     def join(self, arrays: "Sequence[Array]") -> "Array":
-        return Vector([x for a in arrays for x in a])
+        return packed(x for a in arrays for x in a)
 
     def take(self, a: "Array", positions: "Array") -> "Array":
-        return Vector([a.items[position] for position in positions])
+        return packed(a.items[position] for position in positions)
 
     def reflect(self, a: "Array", width: int) -> "Array":
-        before = [2 * a[0] - a[i] for i in range(width, 0, -1)]
-        after = [2 * a[-1] - a[-1 - i] for i in range(1, width + 1)]
-        return Vector(before + list(a) + after)
+        before = (2 * a[0] - a[i] for i in range(width, 0, -1))
+        after = (2 * a[-1] - a[-1 - i] for i in range(1, width + 1))
+        return self.join([before, a, after])
 
     def correlate(self, a: "Array", kernel: "Array", step: int) -> "Array":
         width = len(kernel)
         starts = range(0, len(a) - width + 1, step)
-        return Vector([_dot(a.items[start : start + width], kernel) for start in starts])
+        return packed(_dot(a.items[start : start + width], kernel.items) for start in starts)
 
     def distances(self, a: "Array", references: "Array") -> "Array":
-        return Vector([_squared_distance(a, row) for row in references])
+        return packed(_squared_distance(a.items, row) for row in references.rows)
 
     def excursions(self, references: "Array") -> "Callable[[Array], Array]":
         rows = list(references)
-        pairs = [(first, second) for at, first in enumerate(rows) for second in rows[at + 1 :]]
-        return lambda a: Vector([_excursion(a, *pair) for pair in pairs]) + sum(a) * 0
+
+        def excursions(a: "Array") -> "Array":
+            pairs = ((first, second) for at, first in enumerate(rows) for second in rows[at + 1 :])
+            return packed(_excursion(a, *pair) for pair in pairs) + sum(a) * 0
+
+        return excursions
 
     def depth_counts(self, a: "Array", references: "Array", slack: float) -> "Array":
         below, above = [0] * len(a), [0] * len(a)
@@ -203,4 +220,4 @@ class LoopOps:
                 below[at] += gap <= slack
                 above[at] += gap >= -slack
         # Adding hands a NaN on; comparing does not.
-        return Vector([min(counts) for counts in zip(below, above)]) + a * 0
+        return packed(min(counts) for counts in zip(below, above)) + a * 0

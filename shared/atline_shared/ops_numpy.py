@@ -3,8 +3,10 @@
 For a matrix, a number for each spectrum is a column, so that it broadcasts along its own row.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
+from typing import BinaryIO
 
 import numpy as np
 
@@ -18,8 +20,9 @@ class NumpyOps:
         # Summing by a dot product takes a third of the time of numpy's general reduction.
         self._ones = lru_cache(64)(partial(np.ones, dtype=self._float))
 
-    def unpack(self, data: memoryview, typecode: str, shape: Sequence[int]) -> Array:
-        stored = np.frombuffer(data, "<" + typecode).reshape(shape)
+    def unpack(self, file: BinaryIO, typecode: str, shape: Sequence[int]) -> Array:
+        kind = np.dtype("<" + typecode)
+        stored = np.frombuffer(file.read(kind.itemsize * math.prod(shape)), kind).reshape(shape)
         array = stored.astype(np.intp if typecode == "i" else self._float)
         array.flags.writeable = False
         return array
@@ -49,7 +52,11 @@ class NumpyOps:
         return a[a.argmin()] if a.ndim == 1 else a.min(-1, keepdims=True)
 
     def dot(self, a: Array, b: Array) -> Number:
-        return a.dot(b) if a.ndim == 1 else np.vecdot(a, b)[:, None]
+        if a.ndim == 1:
+            return a.dot(b)
+        if self.bits == 32:  # As on a board, which rounds each product but compensates the sum.
+            return (a * b).sum(1, float, keepdims=True).astype(a.dtype)
+        return np.vecdot(a, b)[:, None]
 
     def exp(self, a: Array) -> Array:
         return np.exp(a)
@@ -104,12 +111,12 @@ class NumpyOps:
             gaps = references - a
             gaps *= gaps
             return gaps.dot(self._ones(len(a)))
-        # One matrix product is far faster than every difference, but it cancels: hence 64 bits.
-        wide, known = a.astype(float, copy=False), references.astype(float, copy=False)
-        squares = wide @ (-2 * known.T)
-        squares += np.vecdot(known, known)
-        squares += np.vecdot(wide, wide)[:, None]
-        return np.maximum(squares, 0, out=squares).astype(a.dtype, copy=False)
+        if self.bits == 32:  # The product below cancels, which 32 bits cannot bear.
+            return np.array([self.distances(row, references) for row in a])
+        squares = a @ (-2 * references.T)
+        squares += np.vecdot(references, references)
+        squares += np.vecdot(a, a)[:, None]
+        return np.maximum(squares, 0, out=squares)
 
     def excursions(self, references: Array) -> Callable[[Array], Array]:
         first, second = references[np.array(np.triu_indices(len(references), 1))]

@@ -163,6 +163,10 @@ class Views:
             self._places[key] = len(self._steps)
         return self._places[key]
 
+    def seal(self) -> None:
+        """Forget how views were described, when no more will be added."""
+        self._places = {}
+
     def of(self, reading: "Array") -> "list[Array]":
         seen = [reading]
         for step, first, second in self._steps:

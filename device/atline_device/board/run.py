@@ -1,0 +1,142 @@
+"""The board's loop: bytes and buttons in, and each result to the log, then the pins and stdout."""
+
+import gc
+import json
+import sys
+import time
+
+from machine import UART, WDT, Pin
+
+from atline_device.board.clock import Clock
+from atline_device.board.flash import FlashOps
+from atline_device.board.log import Log
+from atline_device.board.pins import BUTTONS, Button, Outputs
+from atline_device.core.cycle import Cycle
+from atline_device.core.events import ACKNOWLEDGE, ALARM, REFUSED, Command, Measurement, Note
+from atline_device.core.settings import Settings
+from atline_shared import AtlineError, Evaluation, judge, load_model
+from atline_shared.verdicts import FAULT
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+WATCHDOG_MS = 8000  # About the longest that an RP2040's can wait.
+RETRY_MS = 2000
+IDLE_MS = 2
+UART_BUFFER = 2048  # bytes; enough for the frames that come while a result is scored
+
+
+class Board:
+    def __init__(self, folder: str) -> None:
+        with open(folder + "settings.json") as file:
+            self._config = json.load(file)
+        wiring = self._wiring = self._config["board"]
+        self._outputs = Outputs(wiring)
+        self._buttons = [Button(name, wiring) for name in BUTTONS]
+        self._clock, self._log = Clock(), Log(folder, wiring["log_kb"] * 1024)
+        self._model_path = folder + "model.atl" if self._config["model"] else None
+        self._model: Any = None
+        self._watchdog: WDT | None = None
+        self._stale_ms: int | None = None
+
+    def run(self) -> None:
+        """Measure for ever. What stops the instrument or the model is a fault, and is retried."""
+        rates = self._config["bauds"]
+        try:
+            while True:
+                try:
+                    self._measure(rates[0])
+                except AtlineError as error:
+                    self._result(
+                        Measurement(judge(Evaluation(fault=str(error))), None, "", [], None)
+                    )
+                rates = rates[1:] + rates[:1]
+                self._feed()
+                time.sleep_ms(RETRY_MS)
+        except Exception:
+            self._arm()  # It is no longer fed, so the board starts afresh.
+            raise
+        finally:
+            self._outputs.show(FAULT)
+
+    def _arm(self) -> None:
+        """It cannot be disarmed. Until an instrument answers, files can be copied in peace."""
+        self._watchdog = self._watchdog or WDT(timeout=WATCHDOG_MS)
+
+    def _feed(self) -> None:
+        if self._watchdog:
+            self._watchdog.feed()
+
+    def _measure(self, baud: int) -> None:
+        if self._model_path and self._model is None:
+            self._model = load_model(self._model_path, FlashOps(self._model_path))
+            self._model.shed()
+        wiring, settings = self._wiring, Settings(**self._config["settings"])
+        cycle = Cycle(settings, self._model)
+        if self._log.lasting:
+            cycle.recall(Note(ALARM, "", self._log.lasting), None)
+        gc.collect()
+        # Left until the heap is full, what survives is strewn all over it, with no large gap left.
+        gc.threshold(gc.mem_free() // 6)
+        tx, rx = Pin(wiring["tx_pin"]), Pin(wiring["rx_pin"])
+        uart = UART(wiring["uart"], baudrate=baud, tx=tx, rx=rx, rxbuf=UART_BUFFER)
+        while True:
+            now_ms, waiting = self._clock.now_ms(), uart.any()
+            received = (uart.read(waiting) or b"") if waiting else b""
+            self._obey(cycle, now_ms)
+            to_send, events = cycle.step(received, now_ms)
+            if to_send:
+                uart.write(to_send)
+            for event in events:
+                if isinstance(event, Measurement):
+                    self._result(event)
+                    if settings.trigger != "continuous":
+                        self._stale_ms = self._clock.now_ms() + wiring["hold_s"] * 1000
+                elif isinstance(event, Note):
+                    self._note(event)
+                else:
+                    self._arm()
+            self._feed()
+            if not (received or events):
+                time.sleep_ms(IDLE_MS)
+
+    def _obey(self, cycle: Cycle, now_ms: int) -> None:
+        """A verdict belongs to one sample: it ends when time is up, or a button is pressed."""
+        pressed = [button.name for button in self._buttons if button.pressed(now_ms)]
+        if pressed or (self._stale_ms is not None and now_ms >= self._stale_ms):
+            self._outputs.show(None)
+            self._stale_ms = None
+        for name in pressed:
+            try:
+                cycle.submit(Command(name))
+            except AtlineError as error:
+                print(json.dumps({"note": REFUSED, "message": str(error)}), file=sys.stderr)
+
+    def _result(self, measurement: Measurement) -> None:
+        now_ms = self._clock.now_ms()
+        line = measurement.record(self._log.seq + 1, self._clock.timestamp(now_ms))
+        line["uptime_ms"] = now_ms
+        try:
+            self._log.append("result", line)
+        except OSError as error:  # What is not stored is not shown.
+            fault = judge(Evaluation(fault=f"the log cannot be written ({error})"))
+            line = Measurement(fault, measurement.product, "", [], None).record(None, line["time"])
+        self._outputs.show(line["verdict"])
+        print(json.dumps(line))
+        gc.collect()  # Now, while little is alive, so that the heap does not fragment.
+
+    def _note(self, note: Note) -> None:
+        if note.kind in (ALARM, ACKNOWLEDGE):
+            self._log.lasting = note.detail if note.kind == ALARM else None
+        line = {"note": note.kind, "message": note.message}
+        line["time"] = self._clock.timestamp(self._clock.now_ms())
+        try:
+            self._log.append("note", line)
+        except OSError:  # The next result reports it.
+            return
+        print(json.dumps(line), file=sys.stderr)
+
+
+def main() -> None:
+    Board(__file__.rsplit("atline_device", 1)[0]).run()
