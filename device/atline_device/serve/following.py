@@ -1,0 +1,63 @@
+"""Following a journal that may not be there yet, and may be replaced."""
+
+import os
+import sys
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+from atline_device import display, journal
+from atline_shared import AtlineError
+
+_BIRTH_S = 2.0  # A run makes the file a moment before its tables.
+
+
+def tell(text: str) -> None:
+    print(display.printable(text), file=sys.stderr, flush=True)
+
+
+class Complaint:
+    """Says each trouble once, however often it recurs."""
+
+    def __init__(self) -> None:
+        self.text: str | None = None
+
+    def make(self, text: str) -> None:
+        if text != self.text:
+            tell(text)
+        self.text = text
+
+
+class Follower:
+    """For one thread."""
+
+    def __init__(self, folder: Path) -> None:
+        if os.path.exists(folder) and not os.path.isdir(folder):
+            raise AtlineError(f"{folder} is not a folder. Give --data the folder that `run` uses.")
+        self._folder, self._stack = folder, ExitStack()
+        self._open: tuple[int, journal.Reader] | None = None
+
+    def reader(self) -> journal.Reader | None:
+        """The same reader for as long as the file is the same. Raises `JournalError`."""
+        try:
+            file = (self._folder / journal.FILE_NAME).stat()
+        except FileNotFoundError:
+            self.close()
+            return None
+        except OSError as error:
+            raise journal.JournalError(
+                f"{self._folder}: {error.strerror}. Serve as the user who starts `run`."
+            ) from None
+        if self._open is None or self._open[0] != file.st_ino:
+            self.close()
+            try:
+                self._open = file.st_ino, self._stack.enter_context(journal.following(self._folder))
+            except journal.JournalError:
+                if abs(time.time() - file.st_mtime) < _BIRTH_S:
+                    return None
+                raise
+        return self._open[1]
+
+    def close(self) -> None:
+        self._open = None
+        self._stack.close()

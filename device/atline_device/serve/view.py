@@ -1,0 +1,102 @@
+"""Everything that the page shows, as JSON. The page draws it, and decides nothing."""
+
+from typing import Any
+
+from atline_device.serve import guidance
+from atline_device.serve.snapshot import Snapshot
+from atline_shared.classifier import PROBABILITY
+from atline_shared.verdicts import OUTLIER
+
+
+def of(snapshot: Snapshot) -> dict[str, Any]:
+    status, result, card = snapshot.status, snapshot.result, guidance.card(snapshot)
+    return {
+        "card": card._asdict(),
+        "trusted": card.of_result and snapshot.verdict != OUTLIER,
+        "result": result and {key: result[key] for key in ("seq", "time", "sample", "verdict")},
+        "age_s": snapshot.age_s,
+        "values": _values(snapshot, result) if result else [],
+        "trend": _trend(snapshot),
+        "spectrum": _spectrum(snapshot),
+        "controls": status and _controls(snapshot, status),
+    }
+
+
+def _controls(snapshot: Snapshot, status: dict[str, Any]) -> dict[str, Any]:
+    repacks = status["repacks"]
+    return {
+        "step": guidance.step(status)._asdict(),
+        "tasks": guidance.tasks(status),
+        "cautions": guidance.cautions(snapshot, status),
+        "instrument": status["instrument"] and status["instrument"]["name"],
+        "product": status["product"] and status["product"]["name"],
+        "products": [product["name"] for product in status["products"]],
+        "continuous": status["trigger"] == "continuous",
+        "naming": status["sample"],
+        "repacking": repacks["sample"] if repacks and repacks["taken"] else None,
+    }
+
+
+def _values(snapshot: Snapshot, result: dict[str, Any]) -> list[dict[str, Any]]:
+    model, units = snapshot.model, snapshot.setup.units if snapshot.setup else {}
+    calibrated = {each.name: each.range for each in model.constituents} if model else {}
+    classifier = model and model.classifier
+    # Only the run knows which limits apply, and none does to a check sample.
+    limited = snapshot.status if snapshot.same_product and not snapshot.is_check else None
+    facts = {each["name"]: each for each in limited["constituents"]} if limited else {}
+    rows = []
+    for name in snapshot.names:
+        shown, width = result["shown"].get(name, "–"), result["intervals"].get(name)
+        limits, decimals = facts.get(name, {}), len(shown.partition(".")[2])
+        rows.append(
+            {
+                "name": name,
+                "unit": units.get(name, ""),
+                "numeric": not (classifier and name == classifier.name),
+                "minor": not (calibrated or classifier or name in ("rate", "net_rate")),
+                "value": result["values"].get(name),
+                "shown": shown,
+                "half_width": width,
+                "interval": "" if width is None else f"± {width:.{decimals}f}",
+                "spec": limits.get("spec"),
+                "warn": limits.get("warn"),
+                "limits": _limits(limits),
+                "range": calibrated.get(name),
+                "scale": [0, 1] if classifier and name == PROBABILITY else None,
+            }
+        )
+    return rows
+
+
+def _limits(constituent: dict[str, Any]) -> str:
+    kind = "spec" if constituent.get("spec") else "warn"
+    ends = constituent.get(kind) or (None, None)
+    low, high = (None if end is None else f"{end:.{constituent['decimals']}f}" for end in ends)
+    text = f"{low} to {high}" if low and high else f"min {low}" if low else high and f"max {high}"
+    return ("warning: " * (kind == "warn") + text) if text else ""
+
+
+def _trend(snapshot: Snapshot) -> list[dict[str, Any]]:
+    """The samples of the last result's product and model."""
+    return [
+        {"seq": entry.seq, "verdict": entry.verdict, "values": entry.outcome["values"]}
+        for entry in snapshot.recent
+        if entry.outcome["kind"] == "sample"
+        and entry.model == snapshot.recent[-1].model
+        and entry.outcome["product"] == snapshot.recent[-1].outcome["product"]
+    ]
+
+
+def _spectrum(snapshot: Snapshot) -> dict[str, Any] | None:
+    setup, model = snapshot.setup, snapshot.model
+    if not (setup and setup.channels and snapshot.result):
+        return None
+    places = model.match(setup.channels, setup.unit) if model else range(len(setup.channels))
+    reading = snapshot.recent[-1].reading if snapshot.result["seq"] else ()
+    band = model.gate.band if model and model.gate else None
+    return {
+        "channels": [setup.channels[place] for place in places],
+        "unit": setup.unit,
+        "reading": [reading[place] for place in places] if reading else [],
+        "band": band and {edge: [float(level) for level in band[edge]] for edge in band},
+    }
