@@ -1,10 +1,13 @@
 import csv
+import json
 import os
 import re
 import subprocess
 import sys
 import zipfile
 
+from tests.device.rig import started
+from tests.serve.plant import fetch, free_port, until
 from tests.support import ROOT, run
 
 
@@ -25,3 +28,16 @@ def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):
     journal = run("atline-device", "export", "--data", tmp_path / "kept" / "device").stdout
     verdicts = [row["verdict"] for row in csv.DictReader(journal.splitlines())]
     assert (len(verdicts), verdicts.count("fault")) == (45, 1)
+
+
+def test_the_demo_keeps_running_with_the_panel(tmp_path):
+    port = free_port()
+    with started("atline", "demo", "--out", tmp_path, "--panel", port) as demo:
+        try:
+            assert f"Panel: http://127.0.0.1:{port}/\n" in demo.stdout
+            until(lambda: json.loads(fetch(port).text)["trusted"])
+            assert json.loads(fetch(port).text)["result"]["seq"] > 45
+        finally:
+            demo.terminate()
+            errors = demo.communicate()[1]  # It returns once every process has let go of the pipe.
+    assert (demo.returncode, "Traceback" in errors) == (0, False)

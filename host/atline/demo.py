@@ -3,11 +3,11 @@
 import json
 import subprocess
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -25,6 +25,7 @@ BANDWIDTH_NM = 10.0
 FOREIGN = "foreign"
 FOREIGN_AT, FAULT_AT = 8, 15  # which measurements, counted from 1
 SPEED = 8  # times that of the simulated filter wheel
+PANEL_INTERVAL_S = 4
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,8 @@ class Line:
 
 def filter_readings() -> Table:
     table = through_filters(read_table(TECATOR), FILTERS_NM, BANDWIDTH_NM)
-    return Table("Tecator", table.readings, table.channels, "nm", columns=table.columns)
+    columns = {name + " (%)" * (name in TARGETS): cells for name, cells in table.columns.items()}
+    return Table("Tecator", table.readings, table.channels, "nm", columns=columns)
 
 
 def calibrate_meat(table: Table) -> ModelFile:
@@ -84,19 +86,42 @@ def _process(module: str, *arguments: object) -> Iterator[Iterator[str]]:
             process.terminate()
 
 
-def measure(line: Line, file: ModelFile, samples: Table) -> Iterator[dict[str, Any]]:
+def _results(line: Line, *pace: object) -> Generator[dict[str, Any], None, None]:
     """Start the simulator and the device, and give each result as the device prints it."""
-    file.save(line.model)
-    write_table(samples, line.samples)
     replay = ["--replay", line.samples, "--noise", 0, "--speed", SPEED]
     with _process("atline_sim", "filterwheel", *replay, "--fault", f"saturated@{FAULT_AT}") as sim:
         port = next(sim, "").strip()
         instrument = ["--instrument", "filterwheel", "--port", port]
-        job = ["--data", line.device_data, "--model", line.model, "--count", len(samples)]
+        job = ["--data", line.device_data, "--model", line.model, *pace]
         with _process("atline_device", "run", *instrument, *job, "--json") as device:
-            results = 0
-            for text in device:
-                results += 1
-                yield json.loads(text)
+            yield from map(json.loads, device)
+
+
+def measure(line: Line, file: ModelFile, samples: Table) -> Iterator[dict[str, Any]]:
+    """Measure each sample once."""
+    file.save(line.model)
+    write_table(samples, line.samples)
+    results = 0
+    for result in _results(line, "--count", len(samples)):
+        results += 1
+        yield result
     if results < len(samples):
         raise AtlineError(f"the device stopped after {results} of {len(samples)} measurements")
+
+
+@contextmanager
+def panel(line: Line, port: int) -> Iterator[str]:
+    """Serve the operator's screen, and give the line that says where."""
+    with _process("atline_device", "serve", "--data", line.device_data, "--panel", port) as serve:
+        where = next(serve, "").strip()
+        if not where:
+            raise AtlineError("the panel did not start, for the reason above.")
+        yield where
+
+
+def keep_measuring(line: Line) -> NoReturn:
+    """Measure the samples over and over, at a pace for watching."""
+    with closing(_results(line, "--interval", PANEL_INTERVAL_S)) as results:
+        for _ in results:
+            pass
+    raise AtlineError("the device stopped")

@@ -1,6 +1,8 @@
+import signal
+import sys
 import tempfile
 from collections import Counter
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +11,7 @@ import click
 from atline.blocks import Grid, Heading, Text
 from atline.cli.output import print_blocks
 
+PANEL_PORT = 8750
 COLOURS = {"pass": "green", "warn": "yellow", "fail": "red", "outlier": "magenta", "fault": "cyan"}
 
 
@@ -64,6 +67,17 @@ def _run(folder: Path) -> None:
     )
 
 
+def _keep_running(folder: Path, port: int) -> None:
+    from atline import demo
+
+    line = demo.Line(folder)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that nothing is left running.
+    with suppress(KeyboardInterrupt), demo.panel(line, port) as where:
+        print_blocks([Heading("4. The line runs on. Open the panel, and stop with Ctrl-C")])
+        click.echo(where)
+        demo.keep_measuring(line)
+
+
 @click.command("demo")
 @click.option(
     "--out",
@@ -71,8 +85,18 @@ def _run(folder: Path) -> None:
     metavar="DIR",
     help="Keep the model, the samples and the journal here.",
 )
-def command(out: Path | None) -> None:
+@click.option(
+    "--panel",
+    type=click.IntRange(1, 65535),
+    is_flag=False,
+    flag_value=PANEL_PORT,
+    metavar="[TCP_PORT]",
+    help=f"Then keep the line running, with the operator's screen on this port ({PANEL_PORT}).",
+)
+def command(out: Path | None, panel: int | None) -> None:
     """Calibrate, then measure over a simulated serial line."""
+    if panel and sys.platform == "win32":
+        raise click.UsageError("--panel needs the device's command socket, which Windows lacks.")
     with ExitStack() as stack:
         folder = out or Path(stack.enter_context(tempfile.TemporaryDirectory()))
         try:
@@ -80,5 +104,7 @@ def command(out: Path | None) -> None:
         except OSError as error:
             raise click.BadParameter(f"{folder}: {error.strerror}", param_hint="--out") from None
         _run(folder)
+        if panel:
+            _keep_running(folder, panel)
     if out:
         print_blocks([Text(f"Read the journal with: atline-device export --data {out / 'device'}")])
