@@ -21,7 +21,7 @@ def heap_needed(code_bytes: int, model_file: bytes | None) -> int:
     header = json.loads(model_file[PREAMBLE_BYTES : PREAMBLE_BYTES + header_bytes])
     arrays, channels = len(header["arrays"]), len(header["channels"])
     longest = max(shape[0] for _, shape in header["arrays"])
-    scoring = 800 * arrays + (350 + 8 * arrays) * channels + 30 * longest
+    scoring: float = 800 * arrays + (350 + 8 * arrays) * channels + 30 * longest
     # The whole header is held only while loading, before a third of the code has been.
-    loading = 8 * header_bytes - code / 3
+    loading: float = 8 * header_bytes - code / 3
     return round(code + max(scoring, loading))

@@ -38,7 +38,9 @@ class Trial:
         self.random = np.random.default_rng(seed)
 
     def seen(self, table):
-        return through_filters(table, self.centres) if self.centres else table.take(slice(None))
+        """A copy, which a case may spoil."""
+        table = table.take(slice(None))
+        return through_filters(table, self.centres) if self.centres else table
 
     def values(self, table):
         return table.reference(self.target).values
@@ -150,7 +152,7 @@ CASES = {
         Trial.instrument_faults,
         Trial.empty_cup,
         Trial.mistyped,
-        Trial.few_samples,
+        *[Trial.few_samples] * 5,  # A dozen samples vary so much that more draws are needed.
         Trial.near_a_limit,
     ],
     "Meat": [Trial.instrument_faults, Trial.beyond_the_range],
@@ -175,5 +177,5 @@ def main():
             for case, figure, value in found:
                 figures[case, figure].append(value)
         for key, values in figures.items():
-            means = np.reshape(values, (len(COLUMNS), SPLITS)).mean(1)
+            means = np.reshape(values, (len(COLUMNS), -1)).mean(1)
             print_row(label, *key, *(f"{100 * mean:.1f}" for mean in means))

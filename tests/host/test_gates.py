@@ -58,7 +58,7 @@ def test_ties_count_as_they_do_by_brute_force_on_both_back_ends():
     random, loops = np.random.default_rng(0), LoopOps()
     known, curves = random.integers(0, 3, (5, 6)) * 1.0, random.integers(-1, 4, (30, 6)) * 1.0
     known[1] = known[0]
-    listed = Matrix(known.ravel(), 6)
+    listed = Matrix(known.tolist(), 6)
     together = OPS.excursions(known)(curves)
     for x, in_batch in zip(curves, together, strict=True):
         counts = [min(sum(known[:, t] <= x[t]), sum(known[:, t] >= x[t])) for t in range(6)]
