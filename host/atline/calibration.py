@@ -15,7 +15,7 @@ from atline.disturbance import disturbance_check
 from atline.export import ModelFile, export, header_for
 from atline.gates import fit_gate
 from atline.gates.others import challenge, counted
-from atline.limits import Limits, decimals_for, limits_by_target
+from atline.limits import Limits, check_targets, decimals_for, limits_by_target
 from atline.mixtures import references_of, standards
 from atline.parts import OPS
 from atline.pretreat import Axis, Pretreatment
@@ -32,7 +32,7 @@ from atline_shared.views import Views
 GATE_COVERAGE = 0.99
 SPREAD_LIMIT = 2.0  # times the median held-out predictive SD
 FEWEST_SAMPLES = 5
-RESERVED = {"sample", "verdict", "reasons", "seq", "time", "model"}  # columns of our own output
+MOST_CHANNELS = 30_000  # Finding the sensitivities takes time in proportion to their square.
 
 # Told the share of the work that is done, from 0 to 1.
 Progress = Callable[[float], None]
@@ -51,12 +51,14 @@ class Calibration:
         return [name for name, found in self.assessments.items() if not found.predictive]
 
 
-def check_targets(targets: Sequence[str]) -> None:
-    names = [target.casefold() for target in targets]
-    if not names or "" in names or len(set(names)) < len(names):
-        raise AtlineError("name each target once, as in --target fat,water")
-    if taken := RESERVED.intersection(names):
-        raise AtlineError(f"a target cannot be called {taken.pop()!r}; rename the column")
+def _narrow_enough(table: Table) -> Table:
+    if len(table.channels) > MOST_CHANNELS:
+        raise AtlineError(
+            f"{table.source}: {len(table.channels):,} channels are more than a calibration's limit "
+            f"of {MOST_CHANNELS:,}; keep a part with --pretreat range:LOW:HIGH, or take wider "
+            "steps with atline convert --axis"
+        )
+    return table
 
 
 def rows_for(training: Training, name: str, reference: Reference) -> Rows:
@@ -202,7 +204,7 @@ def calibrate(
     if pure is not None and recipe.method != "cls":
         raise AtlineError("pure spectra are for classical least squares; add --method cls")
     spec, warn = (limits_by_target(limits or {}, targets) for limits in (spec, warn))
-    training = prepare(recipe.pretreatment.crop(table), selection)
+    training = prepare(_narrow_enough(recipe.pretreatment.crop(table)), selection)
     references = references_of(training.table, targets, densities)
     all_rows = {name: rows_for(training, name, references[name]) for name in targets}
     if recipe.method == "cls":

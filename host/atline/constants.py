@@ -6,10 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from atline.calibration import check_targets
 from atline.data import Table
 from atline.export import ModelFile, export, header_for
-from atline.limits import Limits, decimals_for, limits_by_target
+from atline.limits import Limits, check_targets, decimals_for, limits_by_target
 from atline.parts import READING
 from atline_shared import AtlineError
 

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from atline.calibration import check_targets, rows_for
+from atline.calibration import rows_for
 from atline.data import Table
 from atline.filters import through_filters
+from atline.limits import check_targets
 from atline.linalg import evenly_spaced, rms
 from atline.mixtures import references_of
 from atline.parts import Floats

@@ -33,7 +33,7 @@ def link(groupings: Sequence[Integers]) -> Integers:
 
 
 def count(groups: Integers) -> int:
-    return len(np.unique(groups))
+    return int(np.count_nonzero(np.bincount(groups)))
 
 
 def means(values: Floats, groups: Integers) -> Floats:

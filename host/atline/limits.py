@@ -1,4 +1,4 @@
-"""Specification and warning limits, as the chemist writes them."""
+"""Targets, and their specification and warning limits, as the chemist writes them."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -7,6 +7,16 @@ from decimal import Decimal
 from atline_shared import AtlineError
 
 Limits = tuple[float | None, float | None]
+
+RESERVED = {"sample", "verdict", "reasons", "seq", "time", "model"}  # columns of our own output
+
+
+def check_targets(targets: Sequence[str]) -> None:
+    names = [target.casefold() for target in targets]
+    if not names or "" in names or len(set(names)) < len(names):
+        raise AtlineError("name each target once, as in --target fat,water")
+    if taken := RESERVED.intersection(names):
+        raise AtlineError(f"a target cannot be called {taken.pop()!r}; rename the column")
 
 
 def parse_limits(texts: Iterable[str]) -> dict[str, Limits]:

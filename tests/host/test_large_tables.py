@@ -3,15 +3,19 @@
 import os
 import subprocess
 import sys
+import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from atline import assessment, groups
+from atline import AtlineError, assessment, calibrate, groups
 from atline.classification import selection
 from atline.classification.fitting import labelled_rows
+from atline.exploration.study import explore
 from atline.linalg import Unexplained
 from atline.parts import READING, see, view
+from atline.regression.auto.features import dictionary
 from atline.regression.base import Recipe
 from atline.training import gross_spectra
 from tests.host.tables import mixtures, rows_of, table_of
@@ -54,6 +58,24 @@ def test_unexplained_squares_are_those_of_least_squares():
     assert left.squares == pytest.approx(np.linalg.lstsq(columns[:, [5, 30, 31]], columns)[1])
 
 
+@pytest.mark.parametrize("discrete", [False, True])
+def test_features_of_many_channels_need_no_square_matrix(discrete):
+    tracemalloc.start()
+    dictionary.__wrapped__(9000, discrete, 2)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * 9000**2 / 2
+
+
+def test_too_many_channels_to_calibrate_are_refused_with_a_remedy():
+    with pytest.raises(AtlineError, match=r"limit of 30,000.*range:LOW:HIGH"):
+        calibrate(mixtures(10, 30_001), "y")
+
+
+def test_very_many_discrete_channels_are_not_all_correlated():
+    assert explore(replace(mixtures(8, 1001), discrete=True)).related()[0] == ["y"]
+
+
 def test_means_of_groups():
     values = np.array([[1.0], [10], [3], [5]])
     assert groups.means(values, np.array([1, 0, 1, 1])).tolist() == [[10], [3]]
@@ -81,6 +103,8 @@ def test_thinning_keeps_a_rare_class():
     ("arguments", "unused"),
     [
         (["--help"], {"numpy", "rich"}),
+        (["calibrate", "--help"], {"numpy", "rich"}),
+        (["constants", "y: 1, 1680=2", "-o", "m.atl"], {"scipy"}),
         (["show", FIXTURES / "tecator.atl", "--json"], {"scipy", "rich"}),
         (["filters", TECATOR, "--centres", "900,950"], {"scipy", "rich"}),
         (["select", TECATOR, "-n", 5], {"scipy", "rich"}),

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from atline import groups as grouping
-from atline.calibration import GATE_COVERAGE, RESERVED
+from atline.calibration import GATE_COVERAGE
 from atline.classification import checks
 from atline.classification.labels import respelled
 from atline.classification.roc import area_under_roc
@@ -16,6 +16,7 @@ from atline.data import Table, names
 from atline.export import ModelFile, export, header_for
 from atline.gates import fit_gate
 from atline.gates.others import Product, challenge, record
+from atline.limits import RESERVED
 from atline.parts import Floats
 from atline.pretreat import Axis, Pretreatment
 from atline.summary import listing

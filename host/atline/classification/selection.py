@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from scipy.sparse import diags_array
 
 from atline import groups as grouping
 from atline.classification.rules import METHODS, Known, Settings
@@ -130,7 +131,7 @@ class Features:
             size = recipe.basis_size or min(max(spectra.shape[1] // 2, 4), MOST_SPLINES)
             transform = coordinates(axis, "bspline", size, 0.0, 0.0)
         elif isinstance(axis.channels[0], str):  # Named variables come in any units.
-            transform = np.diag(1 / (spectra.std(0) + 1e-5 * np.abs(spectra.mean(0)) + 1e-12))
+            transform = diags_array(1 / (spectra.std(0) + 1e-5 * np.abs(spectra.mean(0)) + 1e-12))
         else:
             return cls(pretreatment, treated, None, spectra)
         return cls(pretreatment, treated, transform, spectra @ transform)

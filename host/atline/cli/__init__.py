@@ -28,11 +28,15 @@ class Commands(click.Group):
         # Most of our matrices are small, and on those a second BLAS thread only gets in the way.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         gc.set_threshold(200_000)  # A long table is millions of objects, and none is garbage.
-        from atline_shared import AtlineError
-
         try:
             super().invoke(ctx)
-        except AtlineError as error:
+        except (click.exceptions.Exit, click.ClickException):
+            raise  # Help and wrong usage need not wait for numpy.
+        except Exception as error:
+            from atline_shared import AtlineError
+
+            if not isinstance(error, AtlineError):
+                raise
             click.echo(f"Error: {printable(str(error))}", err=True)
             ctx.exit(2)
 

@@ -19,6 +19,7 @@ from atline_shared import AtlineError
 from atline_shared.channels import label
 
 FEWEST_ROWS = 3
+MOST_RELATED = 1000  # channels, since every pair has a correlation
 
 
 @dataclass(frozen=True)
@@ -39,9 +40,9 @@ class Study:
     notes: list[str]
 
     def related(self) -> tuple[list[str], Floats]:
-        """The correlations among the numeric columns, and the channels if those are discrete."""
+        """The correlations among the numeric columns, and the channels if few and discrete."""
         named = dict(self.beside)
-        if self.table.discrete:
+        if self.table.discrete and len(self.table.channels) <= MOST_RELATED:
             named |= dict(zip(map(label, self.table.channels), self.table.readings.T, strict=True))
         values = np.reshape(list(named.values()), (len(named), len(self.table))).T
         return list(named), correlations(values, values)

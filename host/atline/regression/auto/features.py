@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
+from scipy.sparse import eye_array
 
 from atline.parts import Floats, Integers
 
@@ -13,14 +14,17 @@ BUMP_WIDTHS = (0.02, 0.1)  # as shares of the axis
 
 @dataclass(frozen=True)
 class Dictionary:
-    atoms: Floats  # channels × features of one family
+    atoms: Floats  # channels × features of one family; sparse if they are the channels themselves
     bands: Integers  # of each feature, family after family
     design: Floats  # times the hyperparameters, it gives each coefficient's log prior variance
 
 
 def _bells(channels: int, centres: Floats, width: float) -> Floats:
-    squares = ((np.arange(channels)[:, None] - centres) / width) ** 2
-    bells: Floats = np.exp(-0.5 * np.minimum(squares, 200))  # Denormal numbers are slow.
+    bells: Floats = (np.arange(channels)[:, None] - centres) / width
+    bells *= bells
+    np.minimum(bells, 200, out=bells)  # Denormal numbers are slow.
+    bells *= -0.5
+    np.exp(bells, out=bells)
     bells /= bells.sum(0)
     return bells
 
@@ -53,11 +57,12 @@ def _regions(places: Floats, width: float) -> Floats:
 @lru_cache(2)
 def dictionary(channels: int, discrete: bool, families: int) -> Dictionary:
     """`families` is how many forms of the spectrum (raw, SNV) are expanded side by side."""
-    scales, regions = [np.eye(channels)], []
-    if not discrete:
+    if discrete:
+        atoms, sizes, regions = eye_array(channels, format="csr"), [channels] * families, []
+    else:
         scales, places = _scales(channels)
+        atoms, sizes = np.hstack(scales), [scale.shape[1] for scale in scales] * families
         regions = [_regions(np.tile(places, families), width) for width in BUMP_WIDTHS]
-    sizes = [scale.shape[1] for scale in scales] * families
     bands = np.repeat(np.arange(len(sizes)), sizes)
     design = np.column_stack([np.full(len(bands), 3.0), 2 * np.eye(len(sizes))[bands], *regions])
-    return Dictionary(np.hstack(scales), bands, design)
+    return Dictionary(atoms, bands, design)
