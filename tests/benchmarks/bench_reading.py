@@ -8,27 +8,20 @@ import numpy as np
 import pandas as pd
 
 from atline.data import read_table
-from tests.benchmarks.spectra import mixtures
+from tests.benchmarks.spectra import mixtures, write_csv
 from tests.benchmarks.timing import Comparison, best_times
 
 CASES = [(215, 100, ",", "."), (200, 10000, ",", "."), (2000, 700, ";", ",")]
 CASES += [(20000, 700, ",", ".")]
 
 
-def write(path, rows, channels, separator, decimal):
-    X, y = mixtures(rows, channels)
-    with path.open("w") as stream:
-        print("sample", "fat", *range(1100, 1100 + 2 * channels, 2), sep=separator, file=stream)
-        layout = separator.join(["S%d", "%.2f", *["%.6f"] * channels])
-        for row in range(rows):
-            print((layout % (row, y[row], *X[row].tolist())).replace(".", decimal), file=stream)
-
-
 def compare():
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "spectra.csv"
         for rows, channels, separator, decimal in CASES:
-            write(path, rows, channels, separator, decimal)
+            X, y = mixtures(rows, channels)
+            columns = {"sample": [f"S{row}" for row in range(rows)], "fat": y.round(2)}
+            write_csv(path, X, columns, separator, decimal)
             ours = partial(read_table, path)
             peer = partial(pd.read_csv, path, sep=separator, decimal=decimal)
             np.testing.assert_allclose(ours().readings, peer().iloc[:, 2:], rtol=1e-14)

@@ -13,3 +13,12 @@ def mixtures(rows, channels, seed=0):
     X = amounts @ bands * rng.normal(1, 0.05, (rows, 1)) + rng.normal(0.5, 0.2, (rows, 1))
     X += rng.normal(0, 2e-5, X.shape)
     return X, 200 * amounts[:, 3] + rng.normal(0, 0.1, rows)
+
+
+def write_csv(path, X, columns, separator=",", decimal="."):
+    """The columns, and then the spectra at 1100, 1102, ... nm, as an instrument would save them."""
+    layout = separator.join(["%s"] * len(columns) + ["%.6f"] * X.shape[1])
+    with path.open("w") as stream:
+        print(*columns, *range(1100, 1100 + 2 * X.shape[1], 2), sep=separator, file=stream)
+        for *cells, spectrum in zip(*columns.values(), X, strict=True):
+            print((layout % (*cells, *spectrum.tolist())).replace(".", decimal), file=stream)

@@ -13,6 +13,13 @@ class Comparison(NamedTuple):
     peer: float
 
 
+class Figure(NamedTuple):
+    """A line with no peer."""
+
+    work: str
+    text: str
+
+
 def best_times(*calls, seconds=1.0, rounds=3):
     """Each call's least CPU time. They take turns, so that a busy spell slows them all alike."""
     best = [float("inf")] * len(calls)
