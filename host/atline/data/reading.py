@@ -32,8 +32,10 @@ def sheet_as_table(sheet: Sheet, variables: str | Sequence[str] | None) -> Table
     chosen = channel_columns(headers, variables, sheet.source)
     labels, in_file = distinct(headers, place), sorted(set(chosen))
     others = sorted(set(range(len(headers))) - set(chosen))
-    rows = list(_even_rows(sheet, body, len(headers), in_file[-1]))
-    texts = [_other_cells(row, in_file, others) for row in rows]
+    rows, texts = [], []
+    for row in _even_rows(sheet, body, len(headers), in_file[-1]):  # once, while it is in the cache
+        rows.append(row)
+        texts.append(_other_cells(row, in_file, others))
     top = (_pick(row, in_file) for row in rows[:_ROWS_FOR_DECIMAL_MARK])
     evidence = chain(top, texts[:_ROWS_FOR_DECIMAL_MARK], [[headers[c] for c in in_file]])
     decimal = decimal_mark(chain.from_iterable(evidence), sheet.decimal)
