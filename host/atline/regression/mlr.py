@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from atline.linalg import evenly_spaced
 from atline.parts import Floats
 from atline.pretreat import Pretreatment
 from atline.regression import subsets
@@ -43,7 +44,8 @@ def choose(spectra: Floats, values: Floats, count: int, recipe: Recipe) -> list[
             np.vstack([spectra, np.full(spectra.shape[1], heavy)]),
             np.append(values, 0),
         )
-        start = subsets.exhaustive(spectra, values, 2)
+        tried = evenly_spaced(spectra.shape[1], subsets.MOST_PAIRED)
+        start = tried[subsets.exhaustive(spectra[:, tried], values, 2)].tolist()
     if recipe.search == "exhaustive":
         return subsets.exhaustive(spectra, values, count)
     return subsets.forward(spectra, values, count, start)

@@ -14,6 +14,7 @@ from atline_shared import AtlineError
 DEPENDENT = 1e-12  # A channel with less of its sum of squares left over adds only rounding.
 MOST_SUBSETS = 5e8
 MOST_BRANCHES = 1e5
+MOST_PAIRED = 5000  # channels, as the matrix of their products is held whole
 BLOCK = 64  # rows of the table of pairs, to stay within the processor's cache
 
 
@@ -82,6 +83,8 @@ def _best_subset(products: Floats, count: int) -> tuple[float, list[int]]:
 
 
 def can_exhaust(channels: int, count: int) -> bool:
+    if count > 1 and channels > MOST_PAIRED:
+        return False
     return (
         comb(channels, count) <= MOST_SUBSETS and comb(channels, max(count - 2, 0)) <= MOST_BRANCHES
     )
