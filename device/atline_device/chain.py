@@ -45,7 +45,7 @@ CREATE TABLE results (
     reading BLOB NOT NULL,      -- little-endian doubles, one a channel; empty for a fault
     hash BLOB NOT NULL
 );
-CREATE INDEX attempts ON results (sample, verdict) WHERE sample != '';
+CREATE INDEX attempts ON results (sample COLLATE NOCASE, verdict) WHERE sample != '';
 CREATE TABLE notes (
     link INTEGER PRIMARY KEY,
     kind TEXT NOT NULL,

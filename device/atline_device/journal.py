@@ -39,7 +39,8 @@ _ENTRIES = (
 )
 # So many of each verdict, so that no run of passes can push a fail out of sight.
 _EARLIER = " UNION ALL ".join(
-    "SELECT * FROM (SELECT seq, time, verdict FROM results WHERE sample = ?1 AND sample != '' "
+    "SELECT * FROM (SELECT seq, time, verdict FROM results WHERE sample = ?1 COLLATE NOCASE "
+    "AND sample != '' "
     f"AND verdict {test} AND seq < ?2 ORDER BY seq DESC LIMIT 3)"
     for test in ["IS NULL", *(f"= '{verdict}'" for verdict in VERDICTS)]
 )

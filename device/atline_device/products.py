@@ -142,9 +142,11 @@ class Products:
         if name in shelf.models():
             message = f"{name} is back on model {shelf.models()[name][:12]}"
         elif undone.displaced and undone.displaced in shelf.models():
+            message = f"{name} had no earlier model, and is removed"
             if shelf.selected == name:
                 shelf = Shelf(shelf.installs, undone.displaced)
-            message, name = f"{name} had no earlier model, and is removed", undone.displaced
+                message += f". Samples are now judged as {undone.displaced}, by its limits"
+            name = undone.displaced
         else:
             raise AtlineError(f"{name} has no earlier model. Install another, or select none.")
         return Change(_note(ROLLBACK, message, shelf), shelf, self._product(shelf, name))

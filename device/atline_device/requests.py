@@ -50,6 +50,6 @@ def numbers(
     request: Request, key: str, names: Collection[str], low: float = -1e9, high: float = 1e9
 ) -> dict[str, float]:
     return {
-        name: number(value, f"the {key.removesuffix('s')} of {name}", low, high)
+        name: number(value, f"the {'value' if key == 'values' else key} of {name}", low, high)
         for name, value in pairs(request, key, names).items()
     }

@@ -216,13 +216,12 @@ def learn_counts(
     product: str | None = None,
 ) -> Fitted:
     """Learn a source and counter from a log of counts."""
-    from atline.counting import learning
+    from atline.counting import judging, learning
 
-    return Fitted(
-        learning.learn_counts(
-            log, length=length, interval_s=interval_s, false_alarms=false_alarms, product=product
-        )
+    file = learning.learn_counts(
+        log, length=length, interval_s=interval_s, false_alarms=false_alarms, product=product
     )
+    return Fitted(file, report=lambda: judging.learning_report(file.model, log))
 
 
 def validate(

@@ -41,10 +41,12 @@ def parse_limits(texts: Iterable[str]) -> dict[str, Limits]:
 def limits_by_target(limits: Mapping[str, Limits], targets: Sequence[str]) -> dict[str, Limits]:
     """Check the limits. One that named no target would otherwise be dropped unnoticed."""
     known = {target.casefold(): target for target in targets}
-    for name, (low, high) in limits.items():
+    for name, pair in limits.items():
+        if not isinstance(pair, tuple | list) or len(pair) != 2:
+            raise AtlineError(f"the limits of {name} are a pair, such as (None, 30)")
         if name.casefold() not in known:
             raise AtlineError(f"there are limits for {name!r}, but the targets are {list(targets)}")
-        ends = [end for end in (low, high) if end is not None]
+        ends = [end for end in pair if end is not None]
         if not ends or not all(map(math.isfinite, ends)) or ends != sorted(ends):
             raise AtlineError(f"the limits of {name} need a number, and the lower one first")
     return {known[name.casefold()]: ends for name, ends in limits.items()}

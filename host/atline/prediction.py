@@ -1,15 +1,18 @@
 """Scoring a table, exactly as the device would score each row."""
 
 import csv
+from collections.abc import Iterator
+from itertools import repeat
 from typing import TextIO
 
 from atline.data import Table
 from atline.parts import Floats
 from atline.training import settings_of
-from atline_shared import AtlineError, ChannelError, Model
+from atline_shared import AtlineError, ChannelError, Evaluation, Model, Result, judge
 from atline_shared.batch import Results
 from atline_shared.gate import GateScore
 from atline_shared.text import spreadsheet_cell
+from atline_shared.verdicts import OUTLIER
 
 
 def readings_for(model: Model, table: Table) -> Floats:
@@ -31,7 +34,21 @@ def predict(model: Model, table: Table) -> Results:
     return model.score_many(readings_for(model, table))
 
 
-def write_predictions(results: Results, samples: list[str], stream: TextIO) -> None:
+def _with_repacks(results: Results, table: Table) -> Iterator[Result]:
+    """A journal keeps the mean of repacks, which hides that the device saw them disagree."""
+    journal = all(map(table.has, ("seq", "verdict", "reasons")))
+    for result, reasons in zip(
+        results, table.column("reasons") if journal else repeat(""), strict=False
+    ):
+        found = [(OUTLIER, why) for why in reasons.split("; ") if "repack" in why]
+        yield (
+            judge(Evaluation(result.observations), found)
+            if found and result.observations
+            else result
+        )
+
+
+def write_predictions(results: Results, table: Table, stream: TextIO) -> None:
     """CSV with a row for each sample. Values are unrounded, and empty for a fault."""
     names = list(results.values)
     intervals = [o.name for o in results.observations if o.name and o.half_width is not None]
@@ -39,7 +56,7 @@ def write_predictions(results: Results, samples: list[str], stream: TextIO) -> N
     header = ["sample", *names, "verdict", *(f"{name}_interval" for name in intervals)]
     writer = csv.writer(stream, lineterminator="\n")
     writer.writerow(map(spreadsheet_cell, [*header, *["gate_score"] * gated, "reasons"]))
-    for sample, result in zip(samples, results, strict=True):
+    for sample, result in zip(table.samples, _with_repacks(results, table), strict=True):
         scores = [o.score for o in result.observations if isinstance(o, GateScore)]
         cells = [
             sample,

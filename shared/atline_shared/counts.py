@@ -45,22 +45,21 @@ class Tracker:
         self.fall: Number = 0.0
         self.burst: Number = 0.0
 
-    def update(self, counts: "Number") -> None:
-        dispersion = self._part["dispersion"]
+    def _forecast(self) -> "tuple[Number, Number, Number, list[Number]]":
+        """The next count's usual and expected value, its variance, and its covariances."""
         first, heights = spline_weights(self.position, self._part["length"], len(self._mean))
 
         def here(coefficients: "Sequence[Number]") -> "Number":
             a, b, c, d = coefficients[first : first + 4]
             return a * heights[0] + b * heights[1] + c * heights[2] + d * heights[3]
 
-        usual = here(self._mean)
-        expected = usual + here(self._deviation)
-        shared = [here(row) for row in self._covariance]
-        variance = here(shared) + dispersion * usual
-        surprise = (counts - expected) / variance**0.5
-        self.rise = _positive(self.rise + surprise - ALLOWANCE)
-        self.fall = _positive(self.fall - surprise - ALLOWANCE)
+        usual, shared = here(self._mean), [here(row) for row in self._covariance]
+        variance = here(shared) + self._part["dispersion"] * usual
+        return usual, usual + here(self._deviation), variance, shared
 
+    def _weigh(
+        self, counts: "Number", usual: "Number", expected: "Number", variance: "Number"
+    ) -> None:
         # Half the Poisson deviance is near enough minus the log of the tail, even at low counts.
         # What is not yet known of the level widens it, as does a counter noisier than Poisson.
         floored = _positive(expected - 0.1 * usual) + 0.1 * usual
@@ -68,6 +67,16 @@ class Tracker:
         deviance = 2 * (high * self._log(high / floored) - (high - floored))
         self.burst = _positive(deviance / max(variance / usual, 1)) ** 0.5
 
+    def glimpse(self, counts: float) -> None:
+        """Part of an interval may hold a burst already, whatever the rest will bring."""
+        self._weigh(counts, *self._forecast()[:3])
+
+    def update(self, counts: "Number") -> None:
+        usual, expected, variance, shared = self._forecast()
+        self._weigh(counts, usual, expected, variance)
+        surprise = (counts - expected) / variance**0.5
+        self.rise = _positive(self.rise + surprise - ALLOWANCE)
+        self.fall = _positive(self.fall - surprise - ALLOWANCE)
         step = surprise / variance**0.5
         self._deviation = [x + step * share for x, share in zip(self._deviation, shared)]
         self._covariance = [
@@ -120,12 +129,15 @@ class Monitor:
         self._model.check_interval(seconds)
         self._counts += counts
         self._seconds += seconds
+        summed = self._counts
         if self._seconds + seconds / 2 >= interval_s:
-            summed = self._counts * interval_s / self._seconds
+            summed *= interval_s / self._seconds
             self._counts, self._seconds = 0.0, 0.0
             self._tracker.update(summed)
-            self._alarm = self._alarm or self._trouble(summed)
             self.completed = self._tracker.position == self._model.series_length
+        else:
+            self._tracker.glimpse(summed)
+        self._alarm = self._alarm or self._trouble(summed)
         return Evaluation([CountAlarm(self._alarm)])
 
 

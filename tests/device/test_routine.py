@@ -127,7 +127,7 @@ def test_a_failed_check_outlasts_restart_and_install(meat, line, second):
         assert "[earlier: pass #1, fault #8]" in line("measure", "lot 7").stdout
         assert "Check: passed; check sample is due in 480 minutes" in line("status").stdout
     with journal.following(line.data) as reader:
-        assert [each["seq"] for each in reader.earlier("lot 7", 10)] == [1, 6, 7, 8]
+        assert [each["seq"] for each in reader.earlier("LOT 7", 10)] == [1, 6, 7, 8]
 
 
 def test_a_check_with_no_run_prompts_for_its_repacks(meat, line):

@@ -89,3 +89,16 @@ def test_another_instruments_axis_is_refused(data):
 def test_names_cannot_drive_the_terminal(tmp_path, data):
     done = atline("conform", data, "-o", tmp_path / "m.atl", "--product", "[red]x\x1b[2J")
     assert "[red]x\\x1b[2J" in done.stdout
+
+
+def test_a_typo_among_the_wanted_values_is_refused_but_an_absent_one_is_not():
+    assert "Is it 'val'?" in atline("select", TECATOR, "-n", 2, "--where", "set=cal,vla").stderr
+    assert atline("select", TECATOR, "-n", 2, "--where", "set=cal,extra").exit_code == 0
+
+
+def test_predict_keeps_an_outlier_that_the_device_found_among_repacks(tmp_path):
+    reading = json.loads((FIXTURES / "tecator_results.json").read_text())[0]["reading"]
+    journal = {"seq": [1, 2], "verdict": ["pass", "outlier"], "reasons": ["", "repack 3 disagrees"]}
+    write_table(table_of([reading] * 2, range(870, 1031, 20), **journal), tmp_path / "j.csv")
+    printed = atline("predict", FIXTURES / "tecator.atl", tmp_path / "j.csv").stdout
+    assert [row["verdict"] for row in csv.DictReader(printed.splitlines())] == journal["verdict"]

@@ -80,6 +80,10 @@ def test_shorter_intervals_are_summed_and_others_refused():
             model.monitor().update(50, seconds)
 
 
+def test_a_burst_alarms_before_its_sum_is_complete():
+    assert verdicts(model_file(200).model, [5, 120], 0.1) == ["pass", "fail"]
+
+
 def test_predict_and_micropython_give_the_monitors_verdicts(tmp_path):
     counts = counted(with_step(cox_series(1, 200, seed=2), 0.25))
     expected = verdicts(model_file(200).model, counts[0])
@@ -112,8 +116,11 @@ def test_false_alarms_are_set_in_an_operators_terms(tmp_path):
         "--false-alarms",
         "1/day",
         "--json",
+        "--report",
+        tmp_path / "runs.html",
     )
     assert json.loads(done.stdout)["false_alarms"]["day"] == pytest.approx(1)
+    assert "<img" in (tmp_path / "runs.html").read_text()
     assert "1 a day" in atline("show", tmp_path / "m.atl").stdout
 
 

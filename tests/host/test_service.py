@@ -1,6 +1,7 @@
 import csv
 import json
 from dataclasses import replace
+from datetime import date, timedelta
 
 import numpy as np
 import pytest
@@ -8,9 +9,10 @@ from scipy.spatial.distance import cdist
 
 from atline.calibration import calibrate
 from atline.data import read_table, write_table
+from atline.data.merging import merge
 from atline.linalg import rms
 from atline.regression.base import Recipe
-from atline.service.monitoring import advise, ewma, run_rules
+from atline.service.monitoring import advise, ewma, monitor, run_rules
 from atline.service.selection import kennard_stone, mixture_design, select_samples
 from atline_shared import load_model
 from tests.host.tables import atline, mixtures
@@ -196,3 +198,37 @@ def test_identity_models_transfer_too(tmp_path, command):
         < 0.85
         < np.isin(after, ["pass", "warn"]).mean()
     )
+
+
+def test_transfer_takes_the_first_instrument_from_a_table_of_several(tmp_path):
+    known = mixtures(60, noise=0.003)
+    second = on_second_instrument(known, 0)
+    write_table(known, tmp_path / "known.csv")
+    write_table(merge([known.take(slice(None)), second], "both"), tmp_path / "both.csv")
+    write_table(second.take(range(15)), tmp_path / "second.csv")
+    atline(
+        "calibrate",
+        tmp_path / "known.csv",
+        "--target",
+        "y",
+        "--method",
+        "pls",
+        "-o",
+        tmp_path / "a.atl",
+    )
+    for name in ("known", "both"):
+        files = [tmp_path / "a.atl", tmp_path / f"{name}.csv", "--second", tmp_path / "second.csv"]
+        assert atline("transfer", *files, "-o", tmp_path / f"{name}.atl").exit_code == 0
+    assert (tmp_path / "both.atl").read_bytes() == (tmp_path / "known.atl").read_bytes()
+
+
+@pytest.mark.parametrize("spelling", ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y %H:%M"])
+def test_monitor_goes_by_the_dates_not_the_order_of_the_rows(spelling):
+    model, new = (
+        calibrate(mixtures(noise=0.01), ["y"], Recipe("pls")).file.model,
+        mixtures(noise=0.01, seed=3),
+    )
+    days = [(date(2026, 1, 5) + timedelta(day)).strftime(spelling) for day in range(40)]
+    lab = new.reference("y").values + 0.3 * (np.arange(40) >= 28)
+    table = replace(new, columns={"y": list(map(str, lab)), "Date": days})
+    assert monitor(model, table.take(slice(None, None, -1))).action == "adjust the bias"

@@ -8,7 +8,7 @@ from scipy import stats
 from atline.data import write_table
 from atline.validation.repacks import reduction, repack_error
 from atline.validation.statistics import agreement, sep_limit
-from tests.host.tables import atline, mixtures
+from tests.host.tables import atline, mixtures, tecator
 from tests.support import TECATOR
 
 
@@ -116,3 +116,22 @@ def test_reports_stand_alone_and_keep_names_as_text(tmp_path):
     assert "excluded: spilled): &lt;script&gt;" in text
     atline("validate", model, tmp_path / "d.csv", "--max-rmsep", "1e-6", "--report", page)
     assert "The model misses" in page.read_text()
+
+
+def test_a_model_that_rejects_most_samples_misses_whatever_its_error(pcr, tmp_path):
+    new = tecator("test")
+    write_table(
+        replace(new, readings=new.readings + 0.05 * (np.arange(100) == 3)), tmp_path / "odd.csv"
+    )
+    done = atline("validate", pcr, tmp_path / "odd.csv", "--max-sep", 100)
+    assert (done.exit_code, "no outlier or fault" in done.stdout) == (1, True)
+
+
+def test_the_calibrations_own_spectra_cannot_flatter_it_through(pcr):
+    found = json.loads(atline("validate", pcr, TECATOR, "--where", "set=cal,val", "--json").stdout)
+    assert found["passed"] is None
+    limit = found["constituents"]["fat"]["rmsep"] + 0.01
+    assert (
+        atline("validate", pcr, TECATOR, "--where", "set=cal,val", "--max-rmsep", limit).exit_code
+        == 1
+    )

@@ -60,11 +60,12 @@ class CheckSamples:
     def state(self, product: "Product", now_ms: int) -> str:
         if self.obstacle(product):
             return "failed"
-        if self._passed.get(product.name, ("",))[0] != product.model.digest:
-            return NEVER_CHECKED
-        if self._left_ms(product, now_ms) == 0:
+        checked = self._passed.get(product.name, ("",))[0] == product.model.digest
+        if checked and self._left_ms(product, now_ms) == 0:
             return "overdue"
-        return "warning" if product.name in self._warned else "passed"
+        if product.name in self._warned:
+            return "warning"
+        return "passed" if checked else NEVER_CHECKED
 
     def status(self, product: "Product", now_ms: int) -> "dict[str, Any]":
         sample, left_ms = self.sample(product), self._left_ms(product, now_ms)

@@ -75,6 +75,9 @@ class Snapshot:
             return "the product or its calibration has changed"
         if status["obstacle"] and not (self.verdict == FAULT or self.is_check):
             return str(status["obstacle"])
+        packing = (status.get("repacks") or {}).get("taken")
+        if status["trigger"] == "command" and (packing or status["state"] == "measuring"):
+            return "the next sample is being measured"
         if (self.age_s or 0) > self.life_s:
             return "the last result is too old to act on"
         return None

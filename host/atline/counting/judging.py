@@ -7,16 +7,16 @@ from typing import Any, TextIO
 import numpy as np
 from scipy.special import bdtrc
 
-from atline.blocks import Block, Grid, Note, Plot
+from atline.blocks import Block, Grid, Heading, Note, Plot
 from atline.counting.alarms import peaks
 from atline.counting.learning import series_name, summed
 from atline.counting.process import examine
 from atline.data import CountLog
 from atline.parts import Floats, Integers, Mask
 from atline.report import BLUE, RED
-from atline.summary import listing
+from atline.summary import describe_model, listing
 from atline.validation.criteria import Criterion, Validation
-from atline_shared import AtlineError, Evaluation, Result, judge
+from atline_shared import AtlineError, Evaluation, Model, Result, judge
 from atline_shared.counts import CountAlarm, CountModel
 from atline_shared.text import spreadsheet_cell
 from atline_shared.verdicts import FAIL, WARN
@@ -120,6 +120,16 @@ def _plot(log: CountLog, results: list[Result]) -> Plot:
     return Plot("Counts", draw, "An alarm holds until its series ends.", wide=True)
 
 
+def learning_report(model: Model, log: CountLog) -> list[Block]:
+    """A new model, and what it makes of the log that it was learnt from."""
+    assert isinstance(model, CountModel)
+    return [
+        *describe_model(model),
+        Heading("On its own log"),
+        *validate_counts(model, log, None).blocks,
+    ]
+
+
 def validate_counts(model: CountModel, log: CountLog, min_correct: float | None) -> Validation:
     """Treat every series as genuine, and count those that each test rejects."""
     results, runs = judge_log(model, log)
@@ -127,13 +137,8 @@ def validate_counts(model: CountModel, log: CountLog, min_correct: float | None)
         raise AtlineError(f"{log.table.source}: no row has a count")
     level = model.part["false_alarms"]
     whole = [run for run in runs if run.coherence_p is not None]
-    # A piece of a series has had only part of the chance to alarm.
-    chances = sum(len(run.rows) for run in runs) * log.interval_s / model.interval_s
     rejected = {
-        "sequential": (
-            [run for run in runs if run.alarmed],
-            int(np.ceil(chances / model.series_length)),
-        ),
+        "sequential": ([run for run in runs if run.alarmed], len(runs)),
         "coherence": ([run for run in whole if not run.coherent], len(whole)),
         "dispersion": (
             [run for run in whole if (run.dispersion_p or 0) < CLASSIC_LEVEL],

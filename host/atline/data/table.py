@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
 from functools import cached_property
 from typing import cast
 
@@ -132,6 +133,15 @@ class Table:
                 raise AtlineError(
                     f"{self.source}: {which} has {condition!r}. Choose from {names.listing(cells)}."
                 )
+            # One list may serve tables that lack some of its values, but a typo would lose rows.
+            present = set(map(names.folded, cells))
+            for absent in sorted(set(map(names.folded, choices.split(","))) - present):
+                if names.folded(choices) not in present and (
+                    near := get_close_matches(absent, present - wanted, 1)
+                ):
+                    raise AtlineError(
+                        f"{self.source}: no row has {name} {absent!r}. Is it {near[0]!r}?"
+                    )
             table = table.take(rows)
         return table
 

@@ -14,12 +14,13 @@ from atline_shared import AtlineError
 DAY_S = 86_400
 _UNITS_S = {"": 1, "s": 1, "sec": 1, "seconds": 1, "ms": 1e-3, "min": 60, "h": 3600}
 _CLOCK = re.compile(r"(.*?)T?(\d?\d):(\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*([ap]m)?(.*)", re.I)
+_DATE = re.compile(r"\w+[-/. ]+\w+[-/., ]+\d+")
 _SPREADSHEET_DAYS = (20_000, 80_000)  # 1954 to 2119
 
 
-def _no_time(table: Table, row: int, cell: str) -> AtlineError:
+def _no_time(table: Table, column: str, row: int, cell: str) -> AtlineError:
     return AtlineError(
-        f"{table.source}, row {table.lines[row]}, column 'time': {cell[:40]!r} is no time. "
+        f"{table.source}, row {table.lines[row]}, column {column!r}: {cell[:40]!r} is no time. "
         "Write seconds, or a date and time such as 2026-03-01 14:05:09."
     )
 
@@ -42,38 +43,41 @@ def _spelt(cell: str, day_first: bool) -> float:
     """Any usual spelling. The date is parsed apart from the clock, as few dates recur often."""
     match = _CLOCK.fullmatch(cell)
     if not match:
-        raise ValueError(cell)
+        if not _DATE.fullmatch(cell):
+            raise ValueError(cell)
+        return _midnight(cell, "", day_first)
     date, hours, minutes, seconds, half, zone = match.groups("")
     hour = int(hours) % 12 + 12 * (half.lower() == "pm") if half else int(hours)
     clock = 3600 * hour + 60 * int(minutes) + float(seconds.replace(",", ".") or 0)
     return _midnight(date, zone, day_first) + clock
 
 
-def _moments(table: Table, cells: list[str], day_first: bool) -> NDArray[np.float64]:
+def _moments(table: Table, column: str, day_first: bool) -> NDArray[np.float64]:
+    cells = table.column(column)
     moments = np.empty(len(cells))
     for row, cell in enumerate(cells):
         try:
             iso = cell[4:5] == "-" and cell[-1] not in "mM"
             moments[row] = _iso(cell) if iso else _spelt(cell, day_first)
         except (ValueError, OverflowError):
-            raise _no_time(table, row, cell) from None
+            raise _no_time(table, column, row, cell) from None
     return moments
 
 
-def seconds_of(table: Table) -> NDArray[np.float64]:
-    cells = table.column("time")
-    if any(":" in cell for cell in cells[:20]):
+def seconds_of(table: Table, column: str = "time") -> NDArray[np.float64]:
+    cells = table.column(column)
+    if any(":" in cell or _DATE.fullmatch(cell) for cell in cells[:20]):
         # 01/02 and 02/01 differ only at midnight, where the right reading makes no leap of a month.
         orders = [False] if cells[0][:4].isdigit() else [False, True]
-        times = min((_moments(table, cells, order) for order in orders), key=np.ptp)
-        if len(cells[0]) < len("1/1/00 0:00:00"):  # a clock alone, which starts again each day
+        times = min((_moments(table, column, order) for order in orders), key=np.ptp)
+        if re.match(r"\d?\d:", cells[0]):  # a clock alone, which starts again each day
             times[1:] += DAY_S * np.cumsum(np.diff(times) < -DAY_S / 2)
         return times
-    numbers = table.reference("time")
+    numbers = table.reference(column)
     unit = names.folded(numbers.unit)
     if numbers.skipped or unit not in _UNITS_S:
         row, cell = numbers.skipped[0] if numbers.skipped else (0, f"{cells[0]} {numbers.unit}")
-        raise _no_time(table, row, cell)
+        raise _no_time(table, column, row, cell)
     times = numbers.values
     low, high = _SPREADSHEET_DAYS
     if not unit and low < times[0] < high and 0 < np.ptp(times) < 0.01 * len(times):

@@ -1,5 +1,6 @@
 """Control charts of the device against the laboratory, and what to do about them."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,7 @@ from scipy.special import bdtrc, chdtri
 
 from atline import groups as grouping
 from atline.data import Table
+from atline.data.times import seconds_of
 from atline.mixtures import references_of
 from atline.parts import Floats, Mask
 from atline.prediction import predict
@@ -147,7 +149,7 @@ def _outlier_advice(outliers: Mask) -> Advice:
 
 
 def _own_rows(model: Model, table: Table, notes: list[str]) -> Table:
-    """This model's results, in the order of the journal."""
+    """This model's results."""
     if table.has("model") and model.digest in table.column("model"):
         own = np.array(table.column("model")) == model.digest
         if not own.all():
@@ -157,11 +159,15 @@ def _own_rows(model: Model, table: Table, notes: list[str]) -> Table:
         raise AtlineError(
             f"{table.source}: none of these results is this model's; give the one in use"
         )
-    return (
-        table.take(np.argsort(table.reference("seq").values, stable=True))
-        if table.has("seq")
-        else table
-    )
+    return table
+
+
+def _oldest_first(table: Table, notes: list[str]) -> Table:
+    for column in filter(table.has, ("seq", "time", "date")):
+        with suppress(AtlineError):  # It may hold something else, such as a duration in words.
+            return table.take(np.argsort(seconds_of(table, column), stable=True))
+    notes.append("With no seq, time or date to go by, the rows are taken to be oldest first.")
+    return table
 
 
 def monitor(model: Model, table: Table, sep: dict[str, float] | None = None) -> Monitoring:
@@ -169,7 +175,7 @@ def monitor(model: Model, table: Table, sep: dict[str, float] | None = None) -> 
     if not model.constituents:
         raise AtlineError("only a calibration can be charted against the laboratory")
     notes: list[str] = []
-    table = _own_rows(model, without_checks(table), notes)
+    table = _oldest_first(_own_rows(model, without_checks(table), notes), notes)
     results = predict(model, table)
     judged = table.has("verdict") and table.has("model") and any(table.column("model"))
     verdicts = np.array(table.column("verdict")) if judged else results.verdicts

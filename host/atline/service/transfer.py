@@ -13,7 +13,7 @@ from atline.data import Table
 from atline.data.merging import interpolate
 from atline.export import fingerprints
 from atline.parts import Floats, Integers
-from atline.prediction import readings_for
+from atline.prediction import predict, readings_for
 from atline.training import SETTINGS, Selection, gross_spectra, prepare, settings_of
 from atline_shared import AtlineError, ChannelError, Model
 
@@ -37,6 +37,14 @@ def _own_spectra(model: Model, table: Table) -> Table:
         table, readings=readings, channels=tuple(model.channels), discrete=model.header["discrete"]
     )
     return own.take(np.isin(prints, wanted) & [name not in excluded for name in table.samples])
+
+
+def _on_first(model: Model, own: Table, first: Table) -> Table:
+    """The first instrument's rows, where one table holds the same samples on several."""
+    if first.has("instrument") and own.has("instrument"):
+        first = first.take(np.isin(first.column("instrument"), own.column("instrument")))
+    trained = np.isin(fingerprints(readings_for(model, first)), model.header["fingerprints"])
+    return first.take(trained | ~np.isin(first.samples, np.array(first.samples)[trained]))
 
 
 def _second_axis(own: Table, second: Table) -> tuple[float, ...]:
@@ -80,6 +88,11 @@ def as_if_on_second(
             "the transfer samples need the same names on both instruments, in `sample`"
         )
     own, about = _own_spectra(model, table), model.header["about"]
+    if second.has("instrument") and len(set(second.column("instrument"))) > 1:
+        raise AtlineError(
+            f"{second.source}: it holds several instruments; keep only the second's rows"
+        )
+    first = _on_first(model, own, first)
     channels, on_first, spectra = own.channels, readings_for(model, first), own.readings
     try:
         on_second = second.on_channels_of(own)
@@ -101,6 +114,12 @@ def as_if_on_second(
             f"measure at least {FEWEST_SAMPLES} on both instruments, and better 20"
         )
     differences = differences[~gross]
+    verdicts = predict(model, first.take(np.isin(first.samples, names))).verdicts
+    if np.mean(verdicts == model.header["gate"]["verdict"]) >= 0.5:
+        raise AtlineError(
+            f"{first.source}: the model rejects half or more of the transfer samples, so they are "
+            "not all from its own instrument and product; give those with --first"
+        )
 
     grouped = about["grouped_by"] if own.has(about["grouped_by"]) else None
     chosen, groups = _in_rotation(

@@ -21,10 +21,12 @@ from atline.validation.criteria import Criterion, Required, Validation
 from atline.validation.repacks import reduction, repack_error
 from atline.validation.statistics import ALPHA, agreement, sep_limit
 from atline_shared import AtlineError, Model
+from atline_shared.hints import Part
 from atline_shared.verdicts import FAULT, OUTLIER, VERDICTS
 
 FEWEST = 3
 ENOUGH = 20
+LEAST_USABLE = 0.5
 LABELS = {"rmsep": "RMSEP", "sep": "SEP", "bias": "size of bias", "rpd": "RPD"}
 
 
@@ -59,18 +61,25 @@ def _figures(rows: Compared, record: dict[str, Any]) -> dict[str, Any]:
     return figures | {"repacks": repacks and asdict(repacks), "reduction": gain and asdict(gain)}
 
 
-def _criteria(name: str, rows: Compared, required: Required) -> Iterator[Criterion]:
-    """Spectra that the model was made from flatter it, so the new ones must pass alone too."""
-    subsets = {"": np.ones(len(rows.new), bool)}
+def _criteria(part: Part, rows: Compared, required: Required) -> Iterator[Criterion]:
+    """Spectra that the model was made from flatter it, so the new ones must pass alone too.
+
+    With too few of those, its own cross-validation stands in.
+    """
+    name, subsets = part["name"], {"": np.ones(len(rows.new), bool)}
     if 2 <= rows.new.sum() < len(rows.new):
         subsets[", new spectra only"] = rows.new
+    own = {figure: limits[name] for figure, limits in required.items() if name in limits}
     for suffix, chosen in subsets.items():
         found = agreement(rows.reference[chosen], rows.predicted[chosen])
-        for figure, limits in required.items():
-            if name in limits:
-                size = abs(getattr(found, figure))
-                what = f"{name} {LABELS[figure]}{suffix}"
-                yield Criterion(what, size, limits[name], at_most=figure != "rpd")
+        for figure, limit in own.items():
+            what = f"{name} {LABELS[figure]}{suffix}"
+            yield Criterion(what, abs(getattr(found, figure)), limit, at_most=figure != "rpd")
+    errors = [own[figure] for figure in ("rmsep", "sep") if figure in own]
+    if errors and rows.new.sum() < 2:
+        yield Criterion(
+            f"{name} RMSECV, for want of new spectra", part["validation"]["rmsecv"], min(errors)
+        )
 
 
 def _findings(f: dict[str, Any]) -> Iterator[str]:
@@ -161,6 +170,7 @@ def validate_calibration(
     samples = grouping.number(table.samples)
 
     compared, figures, notes = {}, {}, []
+    criteria: list[Criterion] = []
     for part, estimate in zip(model.header["constituents"], results.observations, strict=False):
         name = part["name"]
         if name not in references:
@@ -185,14 +195,18 @@ def validate_calibration(
             new[rows],
         )
         figures[name] = _figures(compared[name], part["validation"])
+        criteria += _criteria(part, compared[name], required)
 
     verdicts = Counter(results.verdicts.tolist())
     if faulty := [table.samples[row] for row in np.flatnonzero(results.verdicts == FAULT)]:
         notes.append(f"Left out, as faults: {listing(faulty)}.")
+    usable = 1 - (verdicts[OUTLIER] + verdicts[FAULT]) / len(table)
+    if usable < LEAST_USABLE:  # Whatever its error, the analyser would not stand by these results.
+        criteria.append(Criterion("share that is no outlier or fault", usable, LEAST_USABLE, False))
     tally = ", ".join(f"{verdicts[verdict]} {verdict}" for verdict in VERDICTS if verdicts[verdict])
     return Validation(
         {"constituents": figures, "verdicts": dict(verdicts), "notes": notes},
-        [c for name, rows in compared.items() for c in _criteria(name, rows, required)],
+        criteria,
         [
             Heading("Against the laboratory"),
             Text(f"Verdicts: {tally}."),

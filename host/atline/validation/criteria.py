@@ -32,8 +32,13 @@ class Validation:
     blocks: list[Block]
 
     @property
-    def passed(self) -> bool:
-        return all(criterion.met for criterion in self.criteria)
+    def missed(self) -> list[Criterion]:
+        return [criterion for criterion in self.criteria if not criterion.met]
+
+    @property
+    def passed(self) -> bool | None:
+        """None if there was nothing to pass."""
+        return not self.missed if self.criteria else None
 
     def summary(self) -> dict[str, object]:
         """What `--json` prints."""
@@ -60,7 +65,7 @@ class Validation:
             ]
             for c in self.criteria
         ]
-        missed = ", ".join(c.what for c in self.criteria if not c.met)
+        missed = ", ".join(c.what for c in self.missed)
         verdict = f"The model misses: {missed}." if missed else "The model meets every criterion."
         return [Grid(["Criterion", "Found", "Required", ""], rows), Conclusion(verdict, not missed)]
 

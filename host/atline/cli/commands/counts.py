@@ -20,6 +20,7 @@ from atline.cli.output import progress_bar
 @click.option("--length", type=click.IntRange(1), metavar="N", help="Counts in a series.")
 @click.option("--interval", type=float, metavar="SECONDS", help="Sum the log's counts to this.")
 @options.product_option
+@options.report_option
 @options.json_option
 def command(
     data: Path,
@@ -30,6 +31,7 @@ def command(
     length: int | None,
     interval: float | None,
     product: str | None,
+    report: Path | None,
     as_json: bool,
 ) -> None:
     """Learn a source and counter from a log of counts.
@@ -44,4 +46,4 @@ def command(
         fitted = learn_counts(
             log, false_alarms=false_alarms, length=length, interval_s=interval, product=product
         )
-    options.deliver(fitted, output, as_json)
+    options.deliver(fitted, output, as_json, report=report)

@@ -27,4 +27,4 @@ def command(model_path: Path, data: options.Data) -> None:
 
         table = data.read(model)
         with progress_bar("Scoring", streaming=True):
-            write_predictions(predict(model, table), table.samples, sys.stdout)
+            write_predictions(predict(model, table), table, sys.stdout)

@@ -67,5 +67,5 @@ def command(
         print_json({"model": model.digest} | validation.summary())
     else:
         print_blocks([Facts(facts), *validation.blocks, *validation.conclusion()])
-    if not validation.passed:
+    if validation.missed:
         raise SystemExit(1)
