@@ -22,7 +22,7 @@ def measure_rows(model: Model, readings: Array) -> Array:
             f"a matrix with {len(model.channels)} columns is needed, not one shaped {matrix.shape}"
         )
     numbers = np.empty((len(matrix), len(model.tolerances)))
-    step = min(max(BLOCK_VALUES // matrix.shape[1], 16), 512)
+    step = min(max(BLOCK_VALUES // matrix.shape[1], 16), 2048)
     for start in range(0, len(matrix), step):
         numbers[start : start + step] = np.hstack(model.measure(matrix[start : start + step]))
     return numbers

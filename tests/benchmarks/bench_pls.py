@@ -53,3 +53,6 @@ def compare():
         ours_time, peer_time = best_times(ours, peer, rounds=1 if fold_count > 1000 else 5)
         scheme = "leave-one-out" if fold_count == rows else f"{fold_count} folds"
         yield Comparison(f"PLS, {rows:,}×{channels}, {scheme}", ours_time, mode, peer_time)
+        if rows == 20_000:
+            (floor,) = best_times(partial(np.dot, X.T, X))
+            yield Comparison("The same", ours_time, "forming XᵀX once", floor)

@@ -166,3 +166,8 @@ def test_repacks_of_a_sample_and_of_the_check_are_not_mixed(model, reading):
     assert bench.do("check").kind == "repack"
     assert (bench.events[-2].kind, bench.events[-2].result.verdict) == ("sample", "fault")
     assert bench.outcome("check") == ("pass", "passed")
+
+
+def test_a_first_check_past_its_warning_limit_is_not_hidden(model, reading):
+    bench = Checked(model, reading).set(1.5)
+    assert (bench.outcome("check")[0], bench.outcome()) == ("warn", ("warn", "warning"))

@@ -129,3 +129,14 @@ def test_a_class_is_a_number_and_a_counter_leads_with_its_rate(grades, meat, tmp
             until(lambda: block(port)[VALID : FLAGS + 1] == [1, 3, 0, 0, 0b110000000])
             rate, counts, seconds = floats(port, 20, 3)
             assert (rate, seconds) == (counts / 4, 4)
+
+
+def test_go_on_ends_when_the_next_sample_begins(meat, tmp_path):
+    port, options = free_port(), ["--model", meat.model, "--trigger", "command", "--repacks", 2]
+    with serving(tmp_path, "--modbus", port), analyser(tmp_path, *options, sim=meat.sim) as line:
+        line.tell(f"present {meat.giving['pass']}")
+        for _ in range(2):
+            line.ask("measure", sample="first")
+        until(lambda: block(port)[GO_ON])
+        line.ask("measure", sample="second")
+        until(lambda: not block(port)[GO_ON], 3)
