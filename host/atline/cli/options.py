@@ -248,3 +248,8 @@ def selects_rows(command: Command) -> Command:
             help="Leave out gross spectra, such as an empty cup.  [default: screen]",
         ),
     )
+
+
+def fits_spectra(command: Command) -> Command:
+    """The options of every command that makes a model from spectra."""
+    return selects_rows(_with(command, product_option, force_option, report_option, json_option))

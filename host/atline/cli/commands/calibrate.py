@@ -45,11 +45,7 @@ METHODS = ["auto", "pls", "fpls", "pcr", "fpcr", "mlr", "cls", "kernel"]
 )
 @options.gate_option
 @options.others_option
-@options.selects_rows
-@options.product_option
-@options.force_option
-@options.report_option
-@options.json_option
+@options.fits_spectra
 def command(
     data: options.Data,
     target: str,

@@ -36,11 +36,7 @@ def _one_of(
 @click.option("--permutations", type=click.IntRange(19, 9999), default=99, show_default=True)
 @options.gate_option
 @options.others_option
-@options.selects_rows
-@options.product_option
-@options.force_option
-@options.report_option
-@options.json_option
+@options.fits_spectra
 def command(
     data: options.Data,
     target: str,

@@ -17,11 +17,7 @@ from atline.cli.output import progress_bar
 @options.others_option
 @click.option("--pretreat", default="none", metavar="STEP,...", help="Such as despike,baseline.")
 @click.option("--components", type=click.IntRange(1), metavar="N", help="For simca.  [default: 3]")
-@options.selects_rows
-@options.product_option
-@options.force_option
-@options.report_option
-@options.json_option
+@options.fits_spectra
 def command(
     data: options.Data,
     output: Path,
