@@ -1,7 +1,7 @@
 import pytest
 
 from atline.data import write_table
-from atline.filters import through_filters
+from atline.routine.filters import through_filters
 from tests.host.tables import atline, tecator
 from tests.parity import assert_same_everywhere, with_strangers
 

@@ -7,12 +7,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from atline.api import Fitted, calibrate, classify, conform, learn_counts, validate
+    from atline.api.calibrate import calibrate
+    from atline.api.classify import classify
+    from atline.api.conform import conform
+    from atline.api.counts import learn_counts
+    from atline.api.estimators import Classifier, Regressor
+    from atline.api.fitted import Fitted
+    from atline.api.validate import validate
+    from atline.calibration.methods.pls import cross_validate_pls
     from atline.data import Table, read_counts, read_table, write_table
-    from atline.estimators import Classifier, Regressor
-    from atline.filters import through_filters
-    from atline.prediction import predict
-    from atline.regression.pls import cross_validate_pls
+    from atline.modelfile.prediction import predict
+    from atline.routine.filters import through_filters
     from atline_shared import AtlineError, load_model
 
 __all__ = [
@@ -38,12 +43,14 @@ __all__ = [
 # Imported on first use, so that the command line starts without numpy or scipy.
 _HOMES = {
     "atline_shared": ("AtlineError", "load_model"),
-    "atline.api": ("Fitted", "calibrate", "classify", "conform", "learn_counts", "validate"),
+    "atline.api.fitted": ("Fitted",),
+    "atline.api.counts": ("learn_counts",),
+    **{f"atline.api.{name}": (name,) for name in ("calibrate", "classify", "conform", "validate")},
     "atline.data": ("Table", "read_counts", "read_table", "write_table"),
-    "atline.estimators": ("Classifier", "Regressor"),
-    "atline.filters": ("through_filters",),
-    "atline.prediction": ("predict",),
-    "atline.regression.pls": ("cross_validate_pls",),
+    "atline.api.estimators": ("Classifier", "Regressor"),
+    "atline.routine.filters": ("through_filters",),
+    "atline.modelfile.prediction": ("predict",),
+    "atline.calibration.methods.pls": ("cross_validate_pls",),
 }
 
 

@@ -7,14 +7,14 @@ import numpy as np
 from sklearn.cross_decomposition import PLSRegression
 
 from atline import cross_validate_pls
-from atline.assessment import assess
-from atline.calibration import calibrate, rows_for
-from atline.linalg import rms
-from atline.pretreat import Pretreatment
-from atline.regression.base import Mixture, Recipe
-from atline.regression.methods import METHODS, fit_recipe, settle
-from atline.training import prepare
-from atline.validation.calibrations import validate_calibration
+from atline.calibration.assessment import assess
+from atline.calibration.fitting import calibrate, rows_for
+from atline.calibration.methods.base import CalibrationRecipe, Mixture
+from atline.calibration.methods.registry import METHODS, fit_recipe, settle
+from atline.calibration.validation import validate_calibration
+from atline.preparation.linalg import rms
+from atline.preparation.pretreat import Pretreatment
+from atline.preparation.training import prepare
 from atline_shared import AtlineError
 from tests.accuracy.common import geometric_mean, in_parallel, load, print_header, print_row, split
 
@@ -68,13 +68,13 @@ def one_split(job):
     new = new.take(np.isfinite(new.reference(target).values))
     truth = new.reference(target).values
 
-    found = assess(rows, Recipe("auto"))
+    found = assess(rows, CalibrationRecipe("auto"))
     misses = np.abs(found.fit.predict(new.readings) - truth)
     widths = found.half_width * found.fit.spreads(new.readings) / found.typical_spread
     errors = {"expert": rms(expert_pls(rows, new.readings) - truth), "auto": rms(misses)}
     for method in list(METHODS)[1:]:
         try:
-            fit = fit_recipe(rows, settle(Recipe(method), rows))
+            fit = fit_recipe(rows, settle(CalibrationRecipe(method), rows))
             errors[method] = rms(fit.predict(new.readings) - truth)
         except AtlineError:
             errors[method] = np.nan
@@ -115,7 +115,11 @@ def repeated_splits():
 
 def published_split():
     print_header("Tecator fat, published split", "Method", "RMSEP", "Without repeated spectra")
-    for recipe in (Recipe("pcr", components=10), Recipe("pls", "search"), Recipe("auto")):
+    for recipe in (
+        CalibrationRecipe("pcr", components=10),
+        CalibrationRecipe("pls", "search"),
+        CalibrationRecipe("auto"),
+    ):
         model = calibrate(load("tecator", "set=cal,val"), ["fat"], recipe).file.model
         found = validate_calibration(model, load("tecator", "set=test")).figures["constituents"][
             "fat"

@@ -7,20 +7,20 @@ import numpy as np
 from atline.classification.checks import cross_validate
 from atline.classification.fitting import labelled_rows
 from atline.classification.rules import Settings
-from atline.classification.selection import Recipe, fit_classifier
+from atline.classification.tuning import ClassifierRecipe, fit_classifier
 from atline.data import read_table
 from tests.support import TECATOR, dataset
 
 REPEATS = 10
 RECIPES = {
-    "lda": Recipe("lda"),
-    "lda, pca": Recipe("lda", settings=Settings("pca")),
-    "logit": Recipe("logit"),
-    "logit, pca": Recipe("logit", settings=Settings("pca")),
-    "logit, pca, stepwise": Recipe("logit", settings=Settings("pca", stepwise=True)),
-    "knn": Recipe("knn"),
-    "kernel": Recipe("kernel"),
-    "stepwise": Recipe("stepwise"),
+    "lda": ClassifierRecipe("lda"),
+    "lda, pca": ClassifierRecipe("lda", settings=Settings("pca")),
+    "logit": ClassifierRecipe("logit"),
+    "logit, pca": ClassifierRecipe("logit", settings=Settings("pca")),
+    "logit, pca, stepwise": ClassifierRecipe("logit", settings=Settings("pca", stepwise=True)),
+    "knn": ClassifierRecipe("knn"),
+    "kernel": ClassifierRecipe("kernel"),
+    "stepwise": ClassifierRecipe("stepwise"),
 }
 
 

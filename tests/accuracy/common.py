@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from atline.data import read_table
-from atline.training import Selection, prepare
+from atline.preparation.training import RowSettings, prepare
 from tests.support import dataset
 
 
@@ -18,7 +18,7 @@ def load(name, *where):
 
 def split(table, seed, share=0.75):
     """Training and test rows, with no batch, sample or repeated spectrum on both sides."""
-    groups = prepare(table, Selection(screen=False)).groups
+    groups = prepare(table, RowSettings(screen=False)).groups
     order = np.random.default_rng(seed).permutation(groups.max() + 1)
     known = np.isin(groups, order[: round(share * len(order))])
     return table.take(known), table.take(~known)

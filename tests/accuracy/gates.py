@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from atline import groups as grouping
 from atline.classification.roc import area_under_roc
-from atline.conformity import conform
+from atline.conformity.fitting import conform
 from atline.data import read_table
-from atline.parts import snv
-from atline.pretreat import Pretreatment
-from atline.training import Selection
+from atline.preparation import groups as grouping
+from atline.preparation.parts import snv
+from atline.preparation.pretreat import Pretreatment
+from atline.preparation.training import RowSettings
 from tests.support import TECATOR, dataset
 
 SPLITS = 120  # for each set, shared among its targets
@@ -81,7 +81,7 @@ def scorer(method, known, pretreat, group):
     if method == "ddsimca":
         return _ddsimca(known)
     steps = Pretreatment.parse(pretreat)
-    model = conform(known, Selection(group), gate=method, pretreatment=steps).model
+    model = conform(known, RowSettings(group), gate=method, pretreatment=steps).model
 
     def scores(readings):
         results = model.score_many(readings)

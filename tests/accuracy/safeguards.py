@@ -8,11 +8,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from atline.calibration import calibrate
-from atline.filters import through_filters
-from atline.linalg import rms
-from atline.regression.base import Recipe
-from atline.training import Selection
+from atline.calibration.fitting import calibrate
+from atline.calibration.methods.base import CalibrationRecipe
+from atline.preparation.linalg import rms
+from atline.preparation.training import RowSettings
+from atline.routine.filters import through_filters
 from tests.accuracy.common import in_parallel, load, print_header, print_row, split
 
 SPLITS = 6
@@ -46,7 +46,9 @@ class Trial:
         return table.reference(self.target).values
 
     def fit(self, table, **options):
-        self.calibration = calibrate(table, [self.target], Recipe(self.method), **options)
+        self.calibration = calibrate(
+            table, [self.target], CalibrationRecipe(self.method), **options
+        )
         self.found = self.calibration.assessments[self.target]
 
     def score(self, readings):
@@ -104,7 +106,7 @@ class Trial:
         new = self.seen(self.new)
         noise = self.random.normal(0, 5e-5, new.readings.shape)
         for label, sd in [("noise 5e-5", 0), ("the same, fitted with --noise", 5e-5)]:
-            self.fit(self.seen(self.known), selection=Selection(noise=sd))
+            self.fit(self.seen(self.known), selection=RowSettings(noise=sd))
             yield label, *self.accepted(new, noise)
         yield (
             "another instrument, with --noise",

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from atline.calibration import calibrate
-from atline.linalg import rms
-from atline.service.refitting import refit
-from atline.service.selection import select_samples
-from atline.service.transfer import as_if_on_second
+from atline.calibration.fitting import calibrate
+from atline.preparation.linalg import rms
+from atline.routine.refitting import refit
+from atline.routine.selection import select_samples
+from atline.routine.transfer import as_if_on_second
 from tests.accuracy.common import geometric_mean, in_parallel, load, print_header, print_row, split
 
 SAMPLES = 20

@@ -16,10 +16,10 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from atline import cross_validate_pls
-from atline.assessment import assess
-from atline.regression.base import Recipe
-from atline.regression.bases import coordinates
-from atline.regression.subsets import exhaustive
+from atline.calibration.assessment import assess
+from atline.calibration.methods.base import CalibrationRecipe
+from atline.calibration.methods.subsets import exhaustive
+from atline.preparation.bases import coordinates
 from tests.benchmarks.spectra import mixtures
 from tests.benchmarks.timing import Comparison, best_times
 from tests.host.tables import rows_of, table_of, tecator
@@ -85,7 +85,7 @@ def compare():
     X, y = mixtures(60, 700)
     for rows in (rows_of(table_of(X, y=y), "y"), rows_of(tecator("cal", "val"), "fat")):
         mine, theirs = best_times(
-            partial(assess, rows, Recipe()), partial(expert_search, rows), rounds=1
+            partial(assess, rows, CalibrationRecipe()), partial(expert_search, rows), rounds=1
         )
         shape = "×".join(map(str, rows.readings.shape))
         yield Comparison(

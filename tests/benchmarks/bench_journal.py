@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from atline.data import read_table, write_table
-from atline.filters import through_filters
+from atline.routine.filters import through_filters
 from atline_device import journal
 from atline_device.clock import Moment
 from atline_device.core.settings import Settings

@@ -8,7 +8,7 @@ import numpy as np
 from ikpls.fast_cross_validation.numpy import PLS as FastPLS
 from ikpls.numpy import PLS
 
-from atline.regression.pls import cross_validate_pls
+from atline.calibration.methods.pls import cross_validate_pls
 from tests.benchmarks.spectra import mixtures
 from tests.benchmarks.timing import Comparison, best_times
 

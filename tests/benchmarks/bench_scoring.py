@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from ddsimca import ddsimca
 
-from atline.calibration import calibrate
-from atline.regression.base import Recipe
+from atline.calibration.fitting import calibrate
+from atline.calibration.methods.base import CalibrationRecipe
 from tests.benchmarks.peers import COMPONENTS, Chemotools
 from tests.benchmarks.spectra import mixtures
 from tests.benchmarks.timing import Comparison, best_times
@@ -31,7 +31,7 @@ def compare():
     for channels in (19, 100, 700):
         X, y = mixtures(KNOWN + 10_000, channels)
         table, new = table_of(X[:KNOWN], y=y[:KNOWN]), X[KNOWN:]
-        recipe, spec = Recipe("pls", "snv", COMPONENTS), {"y": (-100, 100)}
+        recipe, spec = CalibrationRecipe("pls", "snv", COMPONENTS), {"y": (-100, 100)}
         model = calibrate(table, ["y"], recipe, gate="simca", spec=spec).file.model
         peer = Chemotools(X[:KNOWN], y[:KNOWN])
         np.testing.assert_allclose(model.score_many(new).values["y"], peer.score(new)[0], atol=1e-6)

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from atline.calibration import calibrate
-from atline.regression.base import Recipe
+from atline.calibration.fitting import calibrate
+from atline.calibration.methods.base import CalibrationRecipe
 from atline_device.core.events import CHECK_SET, Note
 from atline_device.core.product import Product
 from atline_device.core.settings import Settings
@@ -19,7 +19,9 @@ HOUR_MS = 3_600_000
 @pytest.fixture(scope="module")
 def path(meat_table, tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "m.atl"
-    made = calibrate(meat_table, ["fat", "water"], Recipe("pls"), spec={"fat": (None, 35)})
+    made = calibrate(
+        meat_table, ["fat", "water"], CalibrationRecipe("pls"), spec={"fat": (None, 35)}
+    )
     made.file.save(path)
     return path
 

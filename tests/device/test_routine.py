@@ -7,8 +7,8 @@ import shutil
 
 import pytest
 
-from atline.calibration import calibrate
-from atline.regression.base import Recipe
+from atline.calibration.fitting import calibrate
+from atline.calibration.methods.base import CalibrationRecipe
 from atline_device import journal
 from atline_shared import load_model
 from tests.device.rig import MODEL, device, refusal, results, run_arguments, started, tell
@@ -21,7 +21,7 @@ FIRST = load_model(MODEL).digest
 @pytest.fixture(scope="module")
 def second(meat_table, tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "second.atl"
-    calibrate(meat_table, ["fat"], Recipe("pls"), product="meat").file.save(path)
+    calibrate(meat_table, ["fat"], CalibrationRecipe("pls"), product="meat").file.save(path)
     return path
 
 
@@ -72,7 +72,7 @@ def test_install_switches_and_rollback_brings_back_model_and_adjustment(meat, li
 
 def test_a_model_that_cannot_be_used_leaves_the_old_one_running(meat, line, tmp_path):
     (tmp_path / "cut.atl").write_bytes(MODEL.read_bytes()[:-9])
-    calibrate(mixtures(), ["y"], Recipe("pls")).file.save(tmp_path / "other.atl")
+    calibrate(mixtures(), ["y"], CalibrationRecipe("pls")).file.save(tmp_path / "other.atl")
     with line.running(meat.port, "--model", MODEL):
         assert "cut short" in refusal(line("install", tmp_path / "cut.atl"))
         for more in ([], ["--standby"]):

@@ -5,11 +5,11 @@ from functools import cache
 import numpy as np
 from click.testing import CliRunner
 
+from atline.calibration.methods.base import Rows
 from atline.cli import main
 from atline.data import Table, read_table
-from atline.groups import number
-from atline.pretreat import Axis
-from atline.regression.base import Rows
+from atline.preparation.groups import number
+from atline.preparation.pretreat import Axis
 from tests.support import TECATOR
 
 

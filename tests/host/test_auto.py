@@ -3,16 +3,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from atline.calibration import calibrate
+from atline.calibration.fitting import calibrate
+from atline.calibration.methods import auto
+from atline.calibration.methods.auto.evidence import Posterior, Problem
+from atline.calibration.methods.auto.solution import own_solution, uncertainty, wider_solution
+from atline.calibration.methods.base import CalibrationRecipe
+from atline.calibration.methods.registry import fit_recipe
 from atline.data import read_table
-from atline.filters import through_filters
-from atline.linalg import rms
-from atline.regression import auto
-from atline.regression.auto.evidence import Posterior, Problem
-from atline.regression.auto.solution import own_solution, uncertainty, wider_solution
-from atline.regression.base import Recipe
-from atline.regression.methods import fit_recipe
-from atline.training import Selection
+from atline.preparation.linalg import rms
+from atline.preparation.training import RowSettings
+from atline.routine.filters import through_filters
 from tests.host.tables import atline, mixtures, rows_of, table_of, tecator
 from tests.host.test_regression import FAT, TEST
 from tests.support import dataset
@@ -54,13 +54,13 @@ def test_the_uncertainty_is_the_posterior_variance(features, within):
 
 
 def test_auto_is_far_better_than_pls_on_tecator():
-    assert rms(fit_recipe(FAT, Recipe()).predict(TEST.readings) - TEST.values) < 0.5
+    assert rms(fit_recipe(FAT, CalibrationRecipe()).predict(TEST.readings) - TEST.values) < 0.5
 
 
 def test_rows_beyond_those_that_teach_the_prior_still_count(monkeypatch):
     monkeypatch.setattr(auto, "MOST_TEACHING_ROWS", 80)
     mistyped = replace(FAT, values=np.where(np.arange(172) == 1, 400, FAT.values))
-    fit = fit_recipe(mistyped, Recipe())
+    fit = fit_recipe(mistyped, CalibrationRecipe())
     assert fit.doubted[1]
     assert rms(fit.predict(TEST.readings) - TEST.values) < 0.8
 
@@ -90,7 +90,7 @@ def test_one_filter_that_is_off_is_seldom_silent(method):
     known, new = (
         through_filters(tecator(*s), range(865, 1036, 15)) for s in (["cal", "val"], ["test"])
     )
-    calibration = calibrate(known, ["fat"], Recipe(method))
+    calibration = calibrate(known, ["fat"], CalibrationRecipe(method))
     model, error = calibration.file.model, calibration.assessments["fat"].rmsecv
     faulty = model.score_many((new.readings[:, None] + 0.03 * np.eye(12)).reshape(-1, 12))
     wrong = np.abs(faulty.values["fat"] - np.repeat(TEST.values, 12)) > 3 * error
@@ -102,7 +102,7 @@ def test_one_filter_that_is_off_is_seldom_silent(method):
 def test_fitting_with_the_instruments_noise_stops_false_outliers():
     noisy = mixtures(100, 10, noise=0.02, seed=5).readings
     models = [
-        calibrate(mixtures(60, 10, noise=1e-4), ["y"], selection=Selection(noise=sd)).file.model
+        calibrate(mixtures(60, 10, noise=1e-4), ["y"], selection=RowSettings(noise=sd)).file.model
         for sd in (0, 0.02)
     ]
     without, with_noise = (np.mean(m.score_many(noisy).verdicts == "pass") for m in models)
@@ -116,7 +116,7 @@ def test_auto_takes_one_filter_two_or_named_variables(channels):
     if channels[0] != "ph":
         readings[:, 0] *= 1e3
     y = readings[:, 0] / readings[:, 0].std() + random.normal(0, 0.01, 30)
-    found = calibrate(table_of(readings, channels, y=y), ["y"], selection=Selection(screen=False))
+    found = calibrate(table_of(readings, channels, y=y), ["y"], selection=RowSettings(screen=False))
     assert found.assessments["y"].rmsecv < 0.03
 
 
@@ -138,4 +138,6 @@ def test_tomato_dry_matter_is_refused_unless_forced(tmp_path):
 
 def test_the_documented_outlier_of_the_biscuit_dough_is_distrusted():
     table = read_table(dataset("biscuit_dough.csv"))
-    assert fit_recipe(rows_of(table, "sucrose"), Recipe()).doubted[table.samples.index("23")]
+    assert fit_recipe(rows_of(table, "sucrose"), CalibrationRecipe()).doubted[
+        table.samples.index("23")
+    ]

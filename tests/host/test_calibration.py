@@ -3,18 +3,18 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from atline.calibration import calibrate
-from atline.conformity import conform
-from atline.limits import parse_limits
-from atline.regression.base import Recipe
-from atline.summary import summarise
-from atline.training import Selection, prepare
+from atline.calibration.fitting import calibrate
+from atline.calibration.methods.base import CalibrationRecipe
+from atline.conformity.fitting import conform
+from atline.preparation.limits import parse_limits
+from atline.preparation.training import RowSettings, prepare
+from atline.report.model import summarise
 from atline_shared import AtlineError, ModelError
 from atline_shared.loading import read_model
 from atline_shared.ops_numpy import NumpyOps
 from tests.host.tables import mixtures, table_of, tecator
 
-PLS = Recipe("pls")
+PLS = CalibrationRecipe("pls")
 
 
 def with_columns(table, **columns):
@@ -22,7 +22,7 @@ def with_columns(table, **columns):
 
 
 def test_the_same_inputs_give_the_same_bytes():
-    first, second = (calibrate(mixtures(), ["y"], selection=Selection(noise=1e-3)) for _ in "ab")
+    first, second = (calibrate(mixtures(), ["y"], selection=RowSettings(noise=1e-3)) for _ in "ab")
     assert first.file.content == second.file.content
 
 
@@ -79,7 +79,7 @@ def test_a_32_bit_board_refuses_a_model_that_needs_more():
     level, difference = random.uniform(2, 4, 40), random.normal(0, 1e-5, 40)
     y = 1e5 * difference + random.normal(0, 0.05, 40)
     table = table_of(np.c_[level, level + difference, random.normal(size=40)], y=y)
-    file = calibrate(table, ["y"], Recipe("mlr")).file
+    file = calibrate(table, ["y"], CalibrationRecipe("mlr")).file
     with pytest.raises(ModelError, match="64-bit"):
         read_model(file.content, NumpyOps(32))
 

@@ -12,10 +12,10 @@ from atline.classification.fitting import classify, labelled_rows
 from atline.classification.logit import RIDGE, fit_logit
 from atline.classification.roc import area_under_roc, roc_curve
 from atline.classification.rules import METHODS, Known, Settings, forward_variables, pls_axes
-from atline.classification.selection import Recipe
+from atline.classification.tuning import ClassifierRecipe
 from atline.data import read_table, write_table
-from atline.parts import OPS
-from atline.pretreat import Pretreatment
+from atline.preparation.parts import OPS
+from atline.preparation.pretreat import Pretreatment
 from atline_shared import AtlineError
 from atline_shared.classifier import DOUBT, softmax
 from tests.accuracy.classes import error, fat_classes
@@ -37,7 +37,7 @@ def blob_table(names=("a", "b", "c"), **how):
 
 
 def quickly(table, method="lda", **options):
-    return classify(table, "class", Recipe(method), permutations=19, **options)
+    return classify(table, "class", ClassifierRecipe(method), permutations=19, **options)
 
 
 @pytest.mark.parametrize("reduce", ["pls", "pca"])
@@ -107,7 +107,7 @@ def test_the_area_under_the_roc_equals_scikit_learns_with_ties():
 
 @pytest.mark.parametrize("method", METHODS)
 def test_every_classifier_scores_the_same_everywhere(tmp_path, method):
-    recipe = Recipe(method, Pretreatment.parse("snv,d1"))
+    recipe = ClassifierRecipe(method, Pretreatment.parse("snv,d1"))
     known = fat_classes(tecator("cal"))
     file = classify(known, "class", recipe, accept=["Lean"], permutations=19).file
     assert file.model.header["bits_needed"] == 32
@@ -193,7 +193,7 @@ def test_the_command_reports_refuses_and_validates(tmp_path):
 
 def test_the_published_problems():
     dough = read_table(dataset("kneading.csv")).where(["class=good,bad"])
-    assert error(labelled_rows(dough, "class")[1], Recipe("lda"), 3) <= 9
+    assert error(labelled_rows(dough, "class")[1], ClassifierRecipe("lda"), 3) <= 9
     oils = read_table(dataset("olive_fatty_acids.csv"), variables="palmitic:eicosenoic")
     made = quickly(oils, "stepwise")
     assert len(made.fit.chosen["variables"]) <= 3
@@ -201,4 +201,6 @@ def test_the_published_problems():
 
 
 def test_logit_sorts_meat_by_fat():
-    assert error(labelled_rows(fat_classes(tecator()), "class")[1], Recipe("logit"), 2) <= 2
+    assert (
+        error(labelled_rows(fat_classes(tecator()), "class")[1], ClassifierRecipe("logit"), 2) <= 2
+    )

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from atline.conformity import conform
+from atline.conformity.fitting import conform
 from atline.gates.limit import predictive_limit
 from tests.host.tables import mixtures, tecator
 

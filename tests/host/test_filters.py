@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.integrate import quad
 
-from atline.filters import through_filters
+from atline.routine.filters import through_filters
 from atline_shared import AtlineError
 from tests.host.tables import table_of, tecator
 

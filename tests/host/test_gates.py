@@ -5,16 +5,16 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from atline.conformity import conform
+from atline.conformity.fitting import conform
 from atline.data import write_table
-from atline.filters import through_filters
 from atline.gates import GATES
 from atline.gates.bands import band_gate
 from atline.gates.base import References
 from atline.gates.limit import beta_limit
 from atline.gates.simca import Subspace, weights
-from atline.parts import OPS, run_distances
-from atline.pretreat import Pretreatment
+from atline.preparation.parts import OPS, run_distances
+from atline.preparation.pretreat import Pretreatment
+from atline.routine.filters import through_filters
 from atline_shared import AtlineError, load_model
 from atline_shared.distances import infimal_depth
 from atline_shared.ops_loops import LoopOps, Matrix, Vector

@@ -9,15 +9,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from atline import AtlineError, assessment, calibrate, groups
-from atline.classification import selection
+from atline import AtlineError, calibrate
+from atline.calibration import assessment
+from atline.calibration.methods.auto.features import dictionary
+from atline.calibration.methods.base import CalibrationRecipe
+from atline.classification import tuning
 from atline.classification.fitting import labelled_rows
 from atline.exploration.study import explore
-from atline.linalg import Unexplained
-from atline.parts import READING, see, view
-from atline.regression.auto.features import dictionary
-from atline.regression.base import Recipe
-from atline.training import gross_spectra
+from atline.preparation import groups
+from atline.preparation.linalg import Unexplained
+from atline.preparation.parts import READING, see, view
+from atline.preparation.training import gross_spectra
 from tests.host.tables import mixtures, rows_of, table_of
 from tests.support import FIXTURES, TECATOR
 
@@ -82,7 +84,7 @@ def test_means_of_groups():
 
 
 def test_folds_of_a_large_table_are_thinned_but_the_model_learns_from_all(monkeypatch):
-    rows, recipe = rows_of(mixtures(120), "y"), Recipe("pls", components=3)
+    rows, recipe = rows_of(mixtures(120), "y"), CalibrationRecipe("pls", components=3)
     whole = assessment.assess(rows, recipe)
     monkeypatch.setattr(assessment, "MOST_IN_FOLD", 10)
     thinned = assessment.assess(rows, recipe)
@@ -95,7 +97,7 @@ def test_thinning_keeps_a_rare_class():
     readings = mixtures(4000, 8).readings + 0.5 * (np.array(labels) == "rare")[:, None]
     rows = labelled_rows(table_of(readings, kind=labels), "kind")[1]
     assert np.bincount(rows.labels[rows.thinned(1000)]).tolist() == [998, 8]
-    fit = selection.fit_classifier(rows, selection.Recipe())
+    fit = tuning.fit_classifier(rows, tuning.ClassifierRecipe())
     assert np.array_equal(fit.probabilities(rows.readings, 2).argmax(1), rows.labels)
 
 

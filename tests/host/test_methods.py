@@ -8,18 +8,18 @@ from sklearn.feature_selection import SequentialFeatureSelector
 from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
 
-from atline.assessment import assess
-from atline.calibration import calibrate
-from atline.constants import Equation, from_constants
-from atline.filter_choice import choose_filters
-from atline.linalg import rms
-from atline.mixtures import references_of
-from atline.parts import see
-from atline.pretreat import Axis
-from atline.regression import subsets
-from atline.regression.base import Recipe
-from atline.regression.bases import coordinates
-from atline.regression.methods import fit_recipe
+from atline.calibration.assessment import assess
+from atline.calibration.equations import Equation, from_constants
+from atline.calibration.fitting import calibrate
+from atline.calibration.methods import subsets
+from atline.calibration.methods.base import CalibrationRecipe
+from atline.calibration.methods.registry import fit_recipe
+from atline.preparation.bases import coordinates
+from atline.preparation.linalg import rms
+from atline.preparation.mixtures import references_of
+from atline.preparation.parts import see
+from atline.preparation.pretreat import Axis
+from atline.routine.filter_choice import choose_filters
 from atline_shared import AtlineError
 from tests.host.tables import mixtures, rows_of, table_of, tecator
 from tests.host.test_regression import FAT, TEST, equation
@@ -38,12 +38,14 @@ def rmsep(recipe):
     [("zero-sum", [2.8, -0.85, 0.95, -0.1]), ("origin", np.array([0, -1399, 2045, 610]) / 1932)],
 )
 def test_constrained_mlr_gives_the_worked_example(constraint, expected):
-    intercept, coefficients = equation(fit_recipe(WORKED, Recipe("mlr", constraint=constraint)), 3)
+    intercept, coefficients = equation(
+        fit_recipe(WORKED, CalibrationRecipe("mlr", constraint=constraint)), 3
+    )
     assert [intercept, *coefficients] == pytest.approx(expected, abs=1e-12)
 
 
 def test_chosen_zero_sum_coefficients_cancel_an_offset():
-    fit = fit_recipe(FAT, Recipe("mlr", constraint="zero-sum", choose=4))
+    fit = fit_recipe(FAT, CalibrationRecipe("mlr", constraint="zero-sum", choose=4))
     assert fit.predict(TEST.readings + 0.3) == pytest.approx(fit.predict(TEST.readings), abs=1e-8)
 
 
@@ -69,11 +71,16 @@ def test_the_forward_search_equals_scikit_learns():
 
 def test_a_hopeless_search_is_refused_at_once():
     with pytest.raises(AtlineError, match="too many to try"):
-        fit_recipe(FAT, Recipe("mlr", search="exhaustive", choose=10))
+        fit_recipe(FAT, CalibrationRecipe("mlr", search="exhaustive", choose=10))
 
 
 @pytest.mark.parametrize(
-    "recipe", [Recipe("mlr", search="exhaustive", choose=3), Recipe("pls", "search"), Recipe()]
+    "recipe",
+    [
+        CalibrationRecipe("mlr", search="exhaustive", choose=3),
+        CalibrationRecipe("pls", "search"),
+        CalibrationRecipe(),
+    ],
 )
 def test_choices_are_made_inside_the_validation(recipe):
     ratios = []
@@ -89,9 +96,9 @@ def test_pcr_equals_scikit_learns_and_gives_the_published_error():
     peer = make_pipeline(PCA(10, svd_solver="full"), LinearRegression()).fit(
         FAT.readings, FAT.values
     )
-    fit = fit_recipe(FAT, Recipe("pcr", components=10))
+    fit = fit_recipe(FAT, CalibrationRecipe("pcr", components=10))
     assert fit.predict(TEST.readings) == pytest.approx(peer.predict(TEST.readings), abs=1e-6)
-    assert rmsep(Recipe("pcr", components=10)) == pytest.approx(2.78, abs=0.005)
+    assert rmsep(CalibrationRecipe("pcr", components=10)) == pytest.approx(2.78, abs=0.005)
 
 
 @pytest.mark.parametrize("kind", ["bspline", "fourier", "wavelet"])
@@ -103,7 +110,10 @@ def test_dot_products_of_coordinates_are_integrals_on_an_uneven_axis(kind):
 
 @pytest.mark.parametrize("penalty", ["smoothing", "roughness"])
 def test_a_penalty_smooths_the_coefficient_function(penalty):
-    rows, plain = rows_of(mixtures(noise=0.02), "y"), Recipe("fpls", "none", 6, "bspline", 40, 0, 0)
+    rows, plain = (
+        rows_of(mixtures(noise=0.02), "y"),
+        CalibrationRecipe("fpls", "none", 6, "bspline", 40, 0, 0),
+    )
 
     def roughness(recipe):
         return rms(np.diff(equation(fit_recipe(rows, recipe), 60)[1], 2))
@@ -112,21 +122,21 @@ def test_a_penalty_smooths_the_coefficient_function(penalty):
 
 
 def test_the_search_ranks_21_pretreatments():
-    fit = fit_recipe(FAT, Recipe("pls", "search"))
+    fit = fit_recipe(FAT, CalibrationRecipe("pls", "search"))
     errors = [error for _, error in fit.ranking]
     assert (len(errors), errors) == (21, sorted(errors))
     assert fit.chosen["pretreat"] == fit.ranking[0][0] != "none"
 
 
 def test_the_kernel_head_is_a_weighted_mean_of_lab_values():
-    fit = fit_recipe(FAT, Recipe("kernel"))
+    fit = fit_recipe(FAT, CalibrationRecipe("kernel"))
     head = fit.heads[0]
     squares = ((see(head["view"], FAT.readings) - see(head["view"], TEST.readings[:1])) ** 2).sum(1)
     weights = np.exp(-squares / (head["bandwidth"] * (squares.min() + head["floor"])))
     assert fit.predict(TEST.readings[:1])[0] == pytest.approx(
         np.average(FAT.values, weights=weights)
     )
-    assert rmsep(Recipe("kernel")) < 2
+    assert rmsep(CalibrationRecipe("kernel")) < 2
 
 
 def sugars(amounts, baseline=0.0):
@@ -151,17 +161,19 @@ def test_cls_recovers_amounts_under_a_baseline(measured):
     targets = (
         ["a"] if measured else ["a", "b", "c"]
     )  # Measured spectra of b and c are interferents.
-    model = calibrate(sugars(AMOUNTS, SLOPES), targets, Recipe("cls"), pure=pure).file.model
+    model = calibrate(
+        sugars(AMOUNTS, SLOPES), targets, CalibrationRecipe("cls"), pure=pure
+    ).file.model
     assert model.score(sugars([[0.2, 0.5, 0.3]], 0.4).readings[0]).values["a"] == pytest.approx(0.2)
 
 
 def test_cls_refuses_dependent_components():
     twins = np.c_[AMOUNTS[:, 0], 2 * AMOUNTS[:, 0], AMOUNTS[:, 2]]
     with pytest.raises(AtlineError, match="linearly dependent"):
-        calibrate(sugars(twins), ["a", "b", "c"], Recipe("cls"))
+        calibrate(sugars(twins), ["a", "b", "c"], CalibrationRecipe("cls"))
     pure = table_of(sugars([[1, 0, 0], [0, 1, 0], [0.5, 0.5, 0]]).readings, sample=["a", "b", "c"])
     with pytest.raises(AtlineError, match="linearly dependent"):
-        calibrate(sugars(AMOUNTS), ["a", "b", "c"], Recipe("cls"), pure=pure)
+        calibrate(sugars(AMOUNTS), ["a", "b", "c"], CalibrationRecipe("cls"), pure=pure)
 
 
 def test_densities_make_weight_fractions_linear():
@@ -171,8 +183,8 @@ def test_densities_make_weight_fractions_linear():
         sugars(weights / weights.sum(1, keepdims=True)), readings=sugars(AMOUNTS).readings
     )
     assert references_of(table, list("abc"), densities)["c"].values == pytest.approx(AMOUNTS[:, 2])
-    by_weight = calibrate(table, list("abc"), Recipe("cls"))
-    by_volume = calibrate(table, list("abc"), Recipe("cls"), densities=densities)
+    by_weight = calibrate(table, list("abc"), CalibrationRecipe("cls"))
+    by_volume = calibrate(table, list("abc"), CalibrationRecipe("cls"), densities=densities)
     assert by_volume.assessments["c"].rmsecv < 1e-9 < 0.005 < by_weight.assessments["c"].rmsecv
     assert "c: the response is curved" in " ".join(by_weight.file.model.header["about"]["notes"])
 
@@ -204,4 +216,4 @@ def test_a_doubtful_equation_is_refused(text):
 
 def test_a_setting_that_the_method_would_ignore_is_refused():
     with pytest.raises(AtlineError, match="--constraint is not a setting of pls"):
-        calibrate(tecator(), ["fat"], Recipe("pls", constraint="origin"))
+        calibrate(tecator(), ["fat"], CalibrationRecipe("pls", constraint="origin"))

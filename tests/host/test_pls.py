@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from sklearn.cross_decomposition import PLSRegression
 
+from atline.calibration.methods.pls import cross_validate_pls, fit_pls
 from atline.data import read_table
-from atline.regression.pls import cross_validate_pls, fit_pls
 from atline_shared import AtlineError
 from tests.benchmarks.spectra import mixtures
 from tests.support import TECATOR, dataset

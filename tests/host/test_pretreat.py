@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.signal import detrend, savgol_filter
 
-from atline.parts import see
-from atline.pretreat import Axis, Pretreatment
+from atline.preparation.parts import see
+from atline.preparation.pretreat import Axis, Pretreatment
 from atline_shared import AtlineError
 from tests.host.tables import tecator
 

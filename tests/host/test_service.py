@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from atline.calibration import calibrate
+from atline.calibration.fitting import calibrate
+from atline.calibration.methods.base import CalibrationRecipe
 from atline.data import read_table, write_table
 from atline.data.merging import merge
-from atline.linalg import rms
-from atline.regression.base import Recipe
-from atline.service.monitoring import advise, ewma, monitor, run_rules
-from atline.service.selection import kennard_stone, mixture_design, select_samples
+from atline.preparation.linalg import rms
+from atline.routine.monitoring import advise, ewma, monitor, run_rules
+from atline.routine.selection import kennard_stone, mixture_design, select_samples
 from atline_shared import load_model
 from tests.host.tables import atline, mixtures
 
@@ -114,7 +114,7 @@ def test_the_advice_fits_the_trouble(change, action, share):
 
 
 def test_monitor_gives_the_bias_to_set_and_a_chart(tmp_path):
-    calibrate(mixtures(noise=0.01), ["y"], Recipe("pls")).file.save(tmp_path / "m.atl")
+    calibrate(mixtures(noise=0.01), ["y"], CalibrationRecipe("pls")).file.save(tmp_path / "m.atl")
     new = mixtures(40, noise=0.01, seed=3)
     lab = new.reference("y").values + 0.3 * (np.arange(40) >= 25)
     write_table(replace(new, columns={"y": list(map(str, lab))}), tmp_path / "new.csv")
@@ -225,7 +225,7 @@ def test_transfer_takes_the_first_instrument_from_a_table_of_several(tmp_path):
 @pytest.mark.parametrize("spelling", ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y %H:%M"])
 def test_monitor_goes_by_the_dates_not_the_order_of_the_rows(spelling):
     model, new = (
-        calibrate(mixtures(noise=0.01), ["y"], Recipe("pls")).file.model,
+        calibrate(mixtures(noise=0.01), ["y"], CalibrationRecipe("pls")).file.model,
         mixtures(noise=0.01, seed=3),
     )
     days = [(date(2026, 1, 5) + timedelta(day)).strftime(spelling) for day in range(40)]

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from atline.calibration.agreement import agreement, sep_limit
+from atline.calibration.repacks import reduction, repack_error
 from atline.data import write_table
-from atline.validation.repacks import reduction, repack_error
-from atline.validation.statistics import agreement, sep_limit
 from tests.host.tables import atline, mixtures, tecator
 from tests.support import TECATOR
 

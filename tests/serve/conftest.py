@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from atline import demo
-from atline.calibration import calibrate
+from atline.calibration.fitting import calibrate
 from atline.data import write_table
 from tests.support import FIXTURES, run
 

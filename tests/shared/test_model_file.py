@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from atline.export import encode
+from atline.modelfile.export import encode
 from atline_shared import ChannelError, ModelError, load_model
 from atline_shared.loading import read_model
 from atline_shared.modelfile import VERSION

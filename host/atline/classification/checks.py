@@ -5,20 +5,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from atline import groups as grouping
-from atline.classification.selection import (
+from atline.classification.tuning import (
+    ClassifierRecipe,
     Features,
-    Recipe,
-    Rows,
+    LabelledRows,
     errors,
     fit_classifier,
     held_out_evidence,
 )
 from atline.gates import fit_gate
-from atline.linalg import evenly_spaced
-from atline.parts import OPS, Floats, Integers, Mask
-from atline.pretreat import Pretreatment
-from atline.training import Training, can_hold_out
+from atline.preparation import groups as grouping
+from atline.preparation.linalg import evenly_spaced
+from atline.preparation.parts import OPS, Floats, Integers, Mask
+from atline.preparation.pretreat import Pretreatment
+from atline.preparation.training import Training, can_hold_out
 from atline_shared.gate import Gate
 from atline_shared.hints import Part
 from atline_shared.views import Views
@@ -31,7 +31,10 @@ Tick = Callable[[], None]
 
 
 def cross_validate(
-    rows: Rows, recipe: Recipe, tick: Tick, candidates: list[Features] | None = None
+    rows: LabelledRows,
+    recipe: ClassifierRecipe,
+    tick: Tick,
+    candidates: list[Features] | None = None,
 ) -> Floats:
     """Each row's probabilities, from a classifier that was made without its group."""
     candidates = candidates or Features.candidates(rows, recipe)
@@ -61,7 +64,9 @@ class Permutation:
         return float((1 + np.sum(self.shuffled <= self.error)) / (1 + len(self.shuffled)))
 
 
-def permutation_test(rows: Rows, recipe: Recipe, count: int, tick: Tick) -> Permutation:
+def permutation_test(
+    rows: LabelledRows, recipe: ClassifierRecipe, count: int, tick: Tick
+) -> Permutation:
     """The rows of one class in one group keep a common label, as they are not independent."""
     if recipe.method == "logit":  # LDA seeks the same kind of boundary, ten times as fast.
         recipe = replace(recipe, method="lda")

@@ -6,21 +6,26 @@ from typing import Any
 
 import numpy as np
 
-from atline import groups as grouping
-from atline.calibration import GATE_COVERAGE
 from atline.classification import checks
-from atline.classification.labels import respelled
 from atline.classification.roc import area_under_roc
-from atline.classification.selection import Features, Fit, Recipe, Rows, fit_classifier
+from atline.classification.tuning import (
+    ClassifierFit,
+    ClassifierRecipe,
+    Features,
+    LabelledRows,
+    fit_classifier,
+)
 from atline.data import Table, names
-from atline.export import ModelFile, export, header_for
-from atline.gates import fit_gate
-from atline.gates.others import Product, challenge, record
-from atline.limits import RESERVED
-from atline.parts import Floats
-from atline.pretreat import Axis, Pretreatment
-from atline.summary import listing
-from atline.training import Selection, Training, prepare
+from atline.data.wording import listing
+from atline.gates import GATE_COVERAGE, fit_gate
+from atline.modelfile.export import ModelFile, export, header_for
+from atline.modelfile.others import OtherProduct, challenge, record
+from atline.preparation import groups as grouping
+from atline.preparation.labels import respelled
+from atline.preparation.limits import RESERVED
+from atline.preparation.parts import Floats
+from atline.preparation.pretreat import Axis, Pretreatment
+from atline.preparation.training import RowSettings, Training, prepare
 from atline_shared import AtlineError
 from atline_shared.classifier import PROBABILITY
 from atline_shared.hints import Part
@@ -38,11 +43,11 @@ SIGNIFICANT = 0.05
 class Classification:
     file: ModelFile
     training: Training
-    rows: Rows
-    fit: Fit
+    rows: LabelledRows
+    fit: ClassifierFit
     held_out: Floats  # each row's probability for each class
     permutation: checks.Permutation
-    others: list[Product]
+    others: list[OtherProduct]
 
     @property
     def predictive(self) -> bool:
@@ -53,7 +58,9 @@ class Classification:
         return self.predictive and not any(product.confused for product in self.others)
 
 
-def _labelled(table: Table, target: str, selection: Selection | None) -> tuple[Training, list[str]]:
+def _labelled(
+    table: Table, target: str, selection: RowSettings | None
+) -> tuple[Training, list[str]]:
     """The rows that have a class, and the classes."""
     if names.folded(target) in {*RESERVED, PROBABILITY}:
         raise AtlineError(f"a target cannot be called {target!r}; rename the column")
@@ -74,8 +81,8 @@ def _labelled(table: Table, target: str, selection: Selection | None) -> tuple[T
 
 
 def labelled_rows(
-    table: Table, target: str, selection: Selection | None = None
-) -> tuple[Training, Rows, list[str]]:
+    table: Table, target: str, selection: RowSettings | None = None
+) -> tuple[Training, LabelledRows, list[str]]:
     """The rows to learn from, and the names that their labels number."""
     training, classes = _labelled(table, target, selection)
     table = training.table
@@ -97,7 +104,7 @@ def labelled_rows(
             f"new {column} is untested, and the model may have learnt the {column}, not the class."
         )
         training = replace(training, groups=training.replicates, grouped_by="sample")
-    rows = Rows(training.readings, labels, training.groups, len(classes), Axis.of(table))
+    rows = LabelledRows(training.readings, labels, training.groups, len(classes), Axis.of(table))
     return training, rows, classes
 
 
@@ -111,7 +118,7 @@ def _accepted(accept: Sequence[str], classes: list[str]) -> list[str] | None:
     return wanted or None
 
 
-def _validation(rows: Rows, held_out: Floats, test: checks.Permutation, part: Part) -> Part:
+def _validation(rows: LabelledRows, held_out: Floats, test: checks.Permutation, part: Part) -> Part:
     given = held_out.argmax(1)
     wrong = given != rows.labels
     sure = np.floor(held_out.max(1) * 100 + 0.5) >= round(part["sure"] * 100)
@@ -157,8 +164,8 @@ def _notes(part: Part) -> list[str]:
 def classify(
     table: Table,
     target: str,
-    recipe: Recipe | None = None,
-    selection: Selection | None = None,
+    recipe: ClassifierRecipe | None = None,
+    selection: RowSettings | None = None,
     *,
     accept: Sequence[str] = (),
     sure: float = SURE,
@@ -169,7 +176,7 @@ def classify(
     progress: Callable[[float], None] = lambda share: None,
 ) -> Classification:
     """Fit and validate a classifier, fit one gate for all its classes, and export the whole."""
-    recipe = recipe or Recipe()
+    recipe = recipe or ClassifierRecipe()
     recipe.check()
     given = recipe.pretreatment or Pretreatment()
     if not 0 <= sure <= 1:

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 from scipy.linalg import helmert
 
-from atline.parts import Floats
+from atline.preparation.parts import Floats
 
 # A normal prior with an SD of 10 on the slopes of standardised scores. It hardly moves a fit that
 # exists, and gives one where the classes are separated and the likelihood has no maximum.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from atline.parts import Floats
+from atline.preparation.parts import Floats
 
 
 def area_under_roc(positive: Floats, negative: Floats) -> float:

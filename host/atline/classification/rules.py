@@ -8,8 +8,8 @@ import numpy as np
 from scipy.special import chdtrc, fdtrc
 
 from atline.classification.logit import Logit, fit_logit
-from atline.linalg import Unexplained, evenly_spaced, principal_axes
-from atline.parts import OPS, Floats, Integers
+from atline.preparation.linalg import Unexplained, evenly_spaced, principal_axes
+from atline.preparation.parts import OPS, Floats, Integers
 from atline_shared.classifier import RULES
 from atline_shared.hints import Part
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import click
 
-from atline.cli.output import printable
+from atline.cli.output import as_flag, printable
 
 
 class Commands(click.Group):
@@ -34,10 +34,11 @@ class Commands(click.Group):
             raise  # Help and wrong usage need not wait for numpy.
         except Exception as error:
             from atline_shared import AtlineError
+            from atline_shared.errors import worded
 
             if not isinstance(error, AtlineError):
                 raise
-            click.echo(f"Error: {printable(str(error))}", err=True)
+            click.echo(f"Error: {printable(worded(error.args, as_flag))}", err=True)
             ctx.exit(2)
 
 

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from atline.blocks import Conclusion, Text
 from atline.cli.output import print_blocks, print_json, progress_bar
+from atline.report.blocks import Conclusion, Text
 
 if TYPE_CHECKING:
-    from atline.api import Fitted
+    from atline.api.fitted import Fitted
     from atline.data import CountLog, Table
     from atline_shared import Model
 
@@ -89,7 +89,7 @@ def limit_options(command: Command) -> Command:
 
 
 def show_model(model: "Model", as_json: bool, written: Path | None = None) -> None:
-    from atline.summary import describe_model, summarise
+    from atline.report.model import describe_model, summarise
 
     if as_json:
         print_json(summarise(model))
@@ -101,7 +101,7 @@ def deliver(
     fitted: "Fitted", output: Path, as_json: bool, force: bool = False, report: Path | None = None
 ) -> None:
     """Describe a new model, and write it unless it was refused, which is exit status 1."""
-    from atline.summary import describe_model, ranking_table
+    from atline.report.model import describe_model, ranking_table
 
     exported = force or fitted.fit_for_use
     if report:

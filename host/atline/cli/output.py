@@ -7,13 +7,24 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from atline import blocks
+from atline.report import blocks
 
+if TYPE_CHECKING:
+    from atline_shared.errors import Option
+
+# The keywords whose flags have other names.
+FLAGS = {"targets": "--target", "densities": "--density", "interval_s": "--interval"}
 PATIENCE_S = 0.7  # Work that ends sooner gets no progress bar.
+
+
+def as_flag(option: "Option") -> str:
+    """An option of the Python API, as it is typed in a terminal."""
+    flag = FLAGS.get(option.keyword, "--" + option.keyword.replace("_", "-"))
+    return flag if option.value is None or option.value is True else f"{flag} {option.value}"
 
 
 def printable(text: str) -> str:

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from scipy.special import ndtri
 
+from atline.counting.periods import PERIODS_S
 from atline.counting.process import spline_matrix
-from atline.counting.summary import PERIODS_S
-from atline.parts import OPS, Floats
+from atline.preparation.parts import OPS, Floats
 from atline_shared import AtlineError
 from atline_shared.counts import Tracker
 from atline_shared.hints import Part

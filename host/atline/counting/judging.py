@@ -1,24 +1,18 @@
 """A count model applied to a log: the device's own test, and those that need a whole series."""
 
-import csv
 from dataclasses import dataclass
-from typing import Any, TextIO
 
 import numpy as np
 from scipy.special import bdtrc
 
-from atline.blocks import Block, Grid, Heading, Note, Plot
 from atline.counting.alarms import peaks
 from atline.counting.learning import series_name, summed
 from atline.counting.process import examine
 from atline.data import CountLog
-from atline.parts import Floats, Integers, Mask
-from atline.report import BLUE, RED
-from atline.summary import describe_model, listing
-from atline.validation.criteria import Criterion, Validation
-from atline_shared import AtlineError, Evaluation, Model, Result, judge
+from atline.modelfile.criteria import Criterion
+from atline.preparation.parts import Floats, Integers, Mask
+from atline_shared import AtlineError, Evaluation, Result, judge
 from atline_shared.counts import CountAlarm, CountModel
-from atline_shared.text import spreadsheet_cell
 from atline_shared.verdicts import FAIL, WARN
 
 CLASSIC_LEVEL = 0.05
@@ -87,50 +81,14 @@ def judge_log(model: CountModel, log: CountLog) -> tuple[list[Result], list[Run]
     return results, runs
 
 
-def write_count_predictions(model: CountModel, log: CountLog, stream: TextIO) -> None:
-    results, runs = judge_log(model, log)
-    about: list[list[Any]] = [[None] * 4] * len(results)
-    for number, run in enumerate(runs, 1):
-        answer = {None: None, True: "yes", False: "no"}[run.coherent]
-        cells = (number, answer, run.coherence_p, run.dispersion_p)
-        texts = [None if cell is None else str(cell) for cell in cells]
-        for row in run.rows.tolist():
-            about[row] = texts
-    writer = csv.writer(stream, lineterminator="\n")
-    tests = ["series", "coherent", "coherence_p", "dispersion_p"]
-    writer.writerow(["sample", "counts", "verdict", "time", *tests, "reasons"])
-    columns = (log.table.samples, log.counts.tolist(), results, log.table.column("time"), about)
-    for sample, counts, result, time, found in zip(*columns, strict=True):
-        named = [spreadsheet_cell(sample), int(counts) if result.observations else None]
-        when = spreadsheet_cell(time)
-        writer.writerow([*named, result.verdict, when, *found, "; ".join(result.reasons)])
+@dataclass(frozen=True)
+class CountFindings:
+    results: list[Result]
+    rejected: dict[str, tuple[list[Run], int]]  # by each test, and how many series it judged
+    criteria: list[Criterion]
 
 
-def _plot(log: CountLog, results: list[Result]) -> Plot:
-    def draw(axes: Any) -> None:
-        alarmed = np.array([result.verdict == FAIL for result in results])
-        rows = np.arange(1, len(results) + 1)
-        for chosen, colour, label in ((~alarmed, BLUE, "no alarm"), (alarmed, RED, "alarm")):
-            axes.plot(
-                rows[chosen], log.counts[chosen], ".", color=colour, markersize=2, label=label
-            )
-        axes.set(xlabel="Row", ylabel=f"Counts in {log.interval_s:g} s")
-        axes.legend(markerscale=4)
-
-    return Plot("Counts", draw, "An alarm holds until its series ends.", wide=True)
-
-
-def learning_report(model: Model, log: CountLog) -> list[Block]:
-    """A new model, and what it makes of the log that it was learnt from."""
-    assert isinstance(model, CountModel)
-    return [
-        *describe_model(model),
-        Heading("On its own log"),
-        *validate_counts(model, log, None).blocks,
-    ]
-
-
-def validate_counts(model: CountModel, log: CountLog, min_correct: float | None) -> Validation:
+def validate_counts(model: CountModel, log: CountLog, min_correct: float | None) -> CountFindings:
     """Treat every series as genuine, and count those that each test rejects."""
     results, runs = judge_log(model, log)
     if not runs:
@@ -157,19 +115,4 @@ def validate_counts(model: CountModel, log: CountLog, min_correct: float | None)
                 np.argmax(bdtrc(np.arange(count + 1), count, level) < max(level, 0.01) * 1.2)
             )
             criteria.append(Criterion(f"series rejected by the {test} test", len(found), allowed))
-    grid = [[test, str(len(found)), str(count)] for test, (found, count) in rejected.items()]
-    blocks: list[Block] = [Grid(["Test", "Rejected", "Series"], grid)]
-    blocks += [
-        Note(f"Rejected by the {test} test: {listing(run.name for run in found)}.")
-        for test, (found, _) in rejected.items()
-        if found
-    ]
-    if not whole:
-        blocks.append(
-            Note(f"No series has all {model.series_length} counts, so two tests could not run.")
-        )
-    figures: dict[str, object] = {
-        test: {"rejected": [run.name for run in found], "series": count}
-        for test, (found, count) in rejected.items()
-    }
-    return Validation(figures, criteria, [*blocks, _plot(log, results)])
+    return CountFindings(results, rejected, criteria)

@@ -8,9 +8,9 @@ import numpy as np
 from atline.counting.alarms import alarm_limits, false_alarm_share
 from atline.counting.process import fit_process, unusual_series
 from atline.data import CountLog
-from atline.export import ModelFile, encode, header_for
-from atline.parts import OPS, Floats, Integers
-from atline.training import data_digest
+from atline.modelfile.export import ModelFile, encode, header_for
+from atline.preparation.parts import OPS, Floats, Integers
+from atline.preparation.training import data_digest
 from atline_shared import AtlineError
 from atline_shared.counts import CountModel
 from atline_shared.hints import Part

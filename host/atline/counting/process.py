@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import chdtr, chdtrc, gammainc, stdtr
 
-from atline.parts import Floats, Mask
+from atline.preparation.parts import Floats, Mask
 from atline_shared import AtlineError
 from atline_shared.counts import spline_weights
 from atline_shared.hints import Part

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from atline import groups as grouping
-from atline.parts import Floats, Integers
+from atline.preparation import groups as grouping
+from atline.preparation.parts import Floats, Integers
 from atline_shared import AtlineError
 
 PERMUTATIONS = 999

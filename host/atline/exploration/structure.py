@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from atline import groups as grouping
 from atline.data import Table
 from atline.gates import fit_gate
-from atline.linalg import principal_axes
-from atline.parts import OPS, Floats, in_blocks
-from atline.pretreat import Axis, Pretreatment
-from atline.regression.bases import coordinates
-from atline.training import Selection, prepare
+from atline.preparation import groups as grouping
+from atline.preparation.bases import coordinates
+from atline.preparation.linalg import principal_axes
+from atline.preparation.parts import OPS, Floats, in_blocks
+from atline.preparation.pretreat import Axis, Pretreatment
+from atline.preparation.training import RowSettings, prepare
 from atline_shared.gate import Gate
 from atline_shared.verdicts import OUTLIER
 from atline_shared.views import Views
@@ -60,7 +60,7 @@ class Outlier:
 
 def outliers(table: Table, group: str | None, pretreatment: Pretreatment) -> list[Outlier]:
     """Gross spectra, then those that the depth gate rejects, the least deep first."""
-    training = prepare(table, Selection(group or "sample"))
+    training = prepare(table, RowSettings(group or "sample"))
     fitted = fit_gate(training, "depth", OUTLIER_COVERAGE, OUTLIER, pretreatment)
     views = Views(OPS)
     gate = Gate(fitted.part, views, table.channels, table.unit)

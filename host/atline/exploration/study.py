@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from atline import groups as grouping
-from atline.classification.labels import labels_in, respelled
 from atline.data import Table
 from atline.exploration import structure
 from atline.exploration.anova import Anova, anova
 from atline.exploration.structure import Components, Match, Outlier
 from atline.exploration.variables import Variable, correlations, describe_variable, quantities
-from atline.parts import Floats
-from atline.pretreat import Axis, Pretreatment
+from atline.preparation import groups as grouping
+from atline.preparation.labels import labels_in, respelled
+from atline.preparation.parts import Floats
+from atline.preparation.pretreat import Axis, Pretreatment
 from atline_shared import AtlineError
 from atline_shared.channels import label
 

@@ -6,8 +6,8 @@ import numpy as np
 from scipy import stats
 
 from atline.data import Table
-from atline.linalg import evenly_spaced
-from atline.parts import Floats
+from atline.preparation.linalg import evenly_spaced
+from atline.preparation.parts import Floats
 from atline_shared import AtlineError
 
 MOST_FOR_NORMALITY = 5000  # Beyond this, the p-value of Shapiro and Wilk's test is unreliable.

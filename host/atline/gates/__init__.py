@@ -6,18 +6,19 @@ from functools import partial
 
 import numpy as np
 
-from atline import groups as grouping
 from atline.gates.bands import band_gate, infimal_gate
 from atline.gates.base import Limited, References
 from atline.gates.depth import depth_gate, looks_like_raman
 from atline.gates.simca import simca_gate
-from atline.linalg import evenly_spaced
-from atline.parts import Floats, Integers, compact
-from atline.pretreat import Axis, Pretreatment
-from atline.training import Training, can_hold_out
+from atline.preparation import groups as grouping
+from atline.preparation.linalg import evenly_spaced
+from atline.preparation.parts import Floats, Integers, compact
+from atline.preparation.pretreat import Axis, Pretreatment
+from atline.preparation.training import Training, can_hold_out
 from atline_shared import AtlineError
 from atline_shared.hints import Part
 
+GATE_COVERAGE = 0.99
 MOST_FOLDS = 40
 MOST_SPECTRA = 1000  # More would slow the fit, and hardly move the limit.
 GATES: dict[str, Callable[[References, float], Limited]] = {

@@ -4,8 +4,8 @@ import numpy as np
 
 from atline.gates.base import Limited, References, standardise
 from atline.gates.limit import beta_limit, log_normal_limit
-from atline.linalg import evenly_spaced
-from atline.parts import READING, Floats, Integers, Mask, View, compact, run_distances
+from atline.preparation.linalg import evenly_spaced
+from atline.preparation.parts import READING, Floats, Integers, Mask, View, compact, run_distances
 from atline_shared.hints import Part
 
 BAND_REFERENCES = 16

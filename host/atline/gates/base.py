@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from atline.parts import Floats, Integers, Mask, View, see, view
+from atline.preparation.parts import Floats, Integers, Mask, View, see, view
 from atline_shared.hints import Part
 
 # No spread is taken as less than this share of the signal, or rounding would decide verdicts.

@@ -19,8 +19,8 @@ from atline.gates.base import (
     standardise,
 )
 from atline.gates.limit import predictive_limit, student_fit
-from atline.linalg import evenly_spaced, principal_axes
-from atline.parts import (
+from atline.preparation.linalg import evenly_spaced, principal_axes
+from atline.preparation.parts import (
     OPS,
     READING,
     Floats,

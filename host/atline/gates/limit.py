@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import betainc, betaln, expit, logit, stdtr, stdtrit
 
-from atline.parts import Floats
+from atline.preparation.parts import Floats
 from atline_shared.distances import FLOOR
 
 # Tails this heavy let one odd reference neither widen the limit nor be taken for impossible.

@@ -6,8 +6,8 @@ import numpy as np
 
 from atline.gates.base import RESOLUTION, Limited, References, own_variance, standardise
 from atline.gates.limit import log_normal_limit
-from atline.linalg import principal_axes
-from atline.parts import READING, Floats, Mask, View, run_distances
+from atline.preparation.linalg import principal_axes
+from atline.preparation.parts import READING, Floats, Mask, View, run_distances
 from atline_shared.hints import Part
 
 COMPONENTS = 3

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from atline.blocks import Plot
-from atline.parts import Floats, Mask
+from atline.preparation.parts import Floats, Mask
 from atline.report import BLUE, GREY, RED
+from atline.report.blocks import Plot
 
 
 def agreement_plots(

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from atline.assessment import Assessment
-from atline.blocks import Block, Conclusion, Grid, Heading, Plot, Text
-from atline.calibration import Calibration
+from atline.calibration.assessment import Assessment
+from atline.calibration.fitting import Calibration
 from atline.data import Table
-from atline.linalg import evenly_spaced
+from atline.preparation.linalg import evenly_spaced
 from atline.report import BLUE, GREY, RED
 from atline.report.agreement import agreement_plots
+from atline.report.blocks import Block, Conclusion, Grid, Heading, Plot, Text
+from atline.report.model import describe_model, ranking_table
 from atline.report.spectra import along_axis
-from atline.summary import describe_model, ranking_table
 from atline_shared.constituent import Constituent
 
 MOST_DRAWN = 120

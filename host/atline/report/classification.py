@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from atline.blocks import Block, Conclusion, Grid, Heading, Plot, Text
 from atline.classification.checks import Permutation
 from atline.classification.fitting import Classification
-from atline.parts import Floats
+from atline.preparation.parts import Floats
 from atline.report import BLUE, GREY, RED
+from atline.report.blocks import Block, Conclusion, Grid, Heading, Plot, Text
 from atline.report.conformity import MOST_LISTED, confused
 from atline.report.drawing import MOST_IN_LEGEND, legend_beside, logarithmic, roc_plot
+from atline.report.model import describe_model
 from atline.report.spectra import along_axis
-from atline.summary import describe_model
 
 
 def _conclusion(made: Classification) -> Conclusion:

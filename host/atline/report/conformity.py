@@ -5,21 +5,22 @@ from typing import Any
 
 import numpy as np
 
-from atline.blocks import Block, Conclusion, Grid, Heading, Plot
-from atline.conformity import Conformity
-from atline.gates.others import Product
-from atline.parts import Floats
+from atline.conformity.fitting import Conformity
+from atline.data.wording import listing
+from atline.modelfile.others import OtherProduct
+from atline.preparation.parts import Floats
 from atline.report import BLUE, GREY, RED
+from atline.report.blocks import Block, Conclusion, Grid, Heading, Plot
 from atline.report.drawing import logarithmic, roc_plot
+from atline.report.model import describe_model
 from atline.report.spectra import along_axis
-from atline.summary import describe_model, listing
 from atline_shared import Model
 from atline_shared.gate import Gate
 
 MOST_LISTED = 10
 
 
-def confused(others: Sequence[Product]) -> Iterator[Conclusion]:
+def confused(others: Sequence[OtherProduct]) -> Iterator[Conclusion]:
     if names := [product.name for product in others if product.confused]:
         yield Conclusion(f"Do not use this model where {listing(names)} may turn up.", good=False)
 
@@ -40,7 +41,7 @@ def _band(model: Model, readings: Floats, rejected: Floats) -> Plot:
     return Plot("The accepted material", draw, caption, wide=True)
 
 
-def _scores(gate: Gate, own: Floats, others: Sequence[Product]) -> Plot:
+def _scores(gate: Gate, own: Floats, others: Sequence[OtherProduct]) -> Plot:
     def draw(axes: Any) -> None:
         series = [own, *(product.scores[np.isfinite(product.scores)] for product in others)]
         for place, scores in enumerate(series):

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from atline.blocks import Plot
 from atline.classification.roc import area_under_roc, roc_curve
-from atline.parts import Floats
+from atline.preparation.parts import Floats
 from atline.report import GREY
+from atline.report.blocks import Plot
 
 MOST_IN_LEGEND = 10
 

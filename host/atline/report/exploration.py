@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from atline.blocks import Block, Facts, Grid, Heading, Note, Plot, Text
+from atline.data.wording import listing
 from atline.exploration.anova import PERMUTATIONS, Anova
 from atline.exploration.study import Study
 from atline.exploration.variables import Variable, correlations
-from atline.linalg import evenly_spaced
-from atline.parts import Floats
+from atline.preparation.linalg import evenly_spaced
+from atline.preparation.parts import Floats
 from atline.report import BLUE, GREY, RED
+from atline.report.blocks import Block, Facts, Grid, Heading, Note, Plot, Text
 from atline.report.drawing import legend_beside
 from atline.report.spectra import along_axis
-from atline.summary import listing
 from atline_shared.channels import describe
 
 MOST_LISTED = 40

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from atline.blocks import Block, Conclusion, Facts, Note, Plot, Text
 from atline.report import AMBER, BLUE, GREEN, GREY, RED
-from atline.service.monitoring import LEAVE, RECENT_RESULTS, USUAL_OUTLIERS, Chart, Monitoring
+from atline.report.blocks import Block, Conclusion, Facts, Note, Plot, Text
+from atline.routine.monitoring import LEAVE, RECENT_RESULTS, USUAL_OUTLIERS, Chart, Monitoring
 
 
 def _chart(name: str, chart: Chart) -> Plot:

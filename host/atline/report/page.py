@@ -10,9 +10,9 @@ import matplotlib
 from jinja2 import Environment, PackageLoader
 from matplotlib.figure import Figure
 
-from atline.blocks import Block, Plot
 from atline.data import replace_file
 from atline.report import COLOURS
+from atline.report.blocks import Block, Plot
 
 STYLE = {
     "axes.prop_cycle": f"cycler(color={list(COLOURS)})",

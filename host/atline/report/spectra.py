@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from atline.parts import Floats
+from atline.preparation.parts import Floats
 
 AXIS_LABELS = {"nm": "Wavelength (nm)", "cm-1": "Wavenumber (cm⁻¹)"}
 

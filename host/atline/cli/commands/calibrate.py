@@ -61,9 +61,9 @@ def command(
     **how: Any,
 ) -> None:
     """Fit, validate and export a calibration."""
-    from atline.api import calibrate
-    from atline.limits import parse_limits
-    from atline.validation.criteria import numbers_by_target
+    from atline.api.calibrate import calibrate
+    from atline.modelfile.criteria import numbers_by_target
+    from atline.preparation.limits import parse_limits
 
     targets = options.names(target)
     how |= {"spec": parse_limits(spec), "warn": parse_limits(warn)}

@@ -48,7 +48,7 @@ def command(
     **how: Any,
 ) -> None:
     """Learn to tell known classes apart."""
-    from atline.api import classify
+    from atline.api.classify import classify
 
     table, foreign = data.read(), [data.beside(path) for path in others]
     with progress_bar("Classifying") as progress:

@@ -28,7 +28,7 @@ def command(
     **how: Any,
 ) -> None:
     """Learn what good material looks like."""
-    from atline.api import conform
+    from atline.api.conform import conform
 
     table, foreign = data.read(), [data.beside(path) for path in others]
     with progress_bar("Fitting the gate"):

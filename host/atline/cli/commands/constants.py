@@ -30,9 +30,9 @@ def command(
     \b
         atline constants "protein: 23.07, 1680=28.1, 2180=-240" -o wheat.atl
     """
-    from atline.constants import Equation, from_constants
-    from atline.limits import parse_limits
-    from atline.validation.criteria import numbers_by_target
+    from atline.calibration.equations import Equation, from_constants
+    from atline.modelfile.criteria import numbers_by_target
+    from atline.preparation.limits import parse_limits
 
     parsed = [Equation.parse(text) for text in equations]
     file = from_constants(

@@ -2,9 +2,9 @@ from pathlib import Path
 
 import click
 
-from atline.blocks import Text
 from atline.cli import options
 from atline.cli.output import print_blocks, print_json, progress_bar
+from atline.report.blocks import Text
 
 
 @click.command("convert")

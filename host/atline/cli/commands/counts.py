@@ -38,7 +38,7 @@ def command(
 
     DATA has the columns time and counts, and may name each series in sample.
     """
-    from atline.api import learn_counts
+    from atline.api.counts import learn_counts
 
     options.protect_inputs()
     log = options.Data(data, where, sheet).read_counts()

@@ -8,8 +8,8 @@ from typing import Any
 
 import click
 
-from atline.blocks import Grid, Heading, Text
 from atline.cli.output import print_blocks
+from atline.report.blocks import Grid, Heading, Text
 
 PANEL_PORT = 8750
 COLOURS = {"pass": "green", "warn": "yellow", "fail": "red", "outlier": "magenta", "fault": "cyan"}
@@ -29,8 +29,8 @@ def _show(result: dict[str, Any], lab: dict[str, float]) -> None:
 
 def _run(folder: Path) -> None:
     from atline import demo
-    from atline.linalg import rms
-    from atline.summary import describe_model
+    from atline.preparation.linalg import rms
+    from atline.report.model import describe_model
 
     table = demo.filter_readings()
     print_blocks(

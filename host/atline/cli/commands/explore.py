@@ -37,7 +37,7 @@ def command(
 ) -> None:
     """Look at a table before modelling it."""
     from atline.exploration.study import explore
-    from atline.pretreat import Pretreatment
+    from atline.preparation.pretreat import Pretreatment
     from atline.report.exploration import exploration_report
 
     table = data.read()

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from atline.blocks import Grid, Text
 from atline.cli import options
 from atline.cli.output import print_blocks, print_json, progress_bar
+from atline.report.blocks import Grid, Text
 
 
 @click.command("filters")
@@ -36,7 +36,7 @@ def command(
 ) -> None:
     """Simulate interference filters on full spectra, or choose which to buy."""
     from atline.data import write_table
-    from atline.filters import through_filters
+    from atline.routine.filters import through_filters
 
     if (choose is None) != (target is None) or not (centres or target):
         raise click.UsageError("give --centres, or --choose with --target")
@@ -45,8 +45,8 @@ def command(
     table = data.read()
     wavelengths = [click.FLOAT(centre) for centre in centres.split(",")] if centres else []
     if choose is not None and target:
-        from atline.filter_choice import choose_filters
-        from atline.training import Selection
+        from atline.preparation.training import RowSettings
+        from atline.routine.filter_choice import choose_filters
 
         with progress_bar("Choosing filters") as progress:
             choice = choose_filters(
@@ -56,7 +56,7 @@ def command(
                 centres=wavelengths,
                 bandwidth=bandwidth,
                 absorbance=not light,
-                selection=Selection(group, noise),
+                selection=RowSettings(group, noise),
                 progress=progress,
             )
         wavelengths = choice.centres

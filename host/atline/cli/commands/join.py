@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from atline.blocks import Grid, Text
 from atline.cli import options
 from atline.cli.output import print_blocks, print_json, progress_bar
+from atline.report.blocks import Grid, Text
 
 
 @click.command("join")
@@ -24,7 +24,7 @@ def command(
     Every row of DATA is kept, and every row of either file that did not match is listed.
     """
     from atline.data import read_columns, write_table
-    from atline.service.joining import join
+    from atline.routine.joining import join
 
     table = data.read()
     with progress_bar("Joining"):

@@ -20,9 +20,9 @@ def command(
 
     DATA is a journal that `atline join` has given laboratory values.
     """
+    from atline.modelfile.criteria import numbers_by_target
     from atline.report.monitoring import monitoring_report
-    from atline.service.monitoring import monitor
-    from atline.validation.criteria import numbers_by_target
+    from atline.routine.monitoring import monitor
     from atline_shared import load_model
 
     model = load_model(model_path)

@@ -17,13 +17,14 @@ def command(model_path: Path, data: options.Data) -> None:
 
     model = load_model(model_path)
     if isinstance(model, CountModel):
-        from atline.counting.judging import write_count_predictions
+        from atline.report.predictions import write_count_predictions
 
         log = data.read_counts()
         with progress_bar("Scoring", streaming=True):
             write_count_predictions(model, log, sys.stdout)
     else:
-        from atline.prediction import predict, write_predictions
+        from atline.modelfile.prediction import predict
+        from atline.report.predictions import write_predictions
 
         table = data.read(model)
         with progress_bar("Scoring", streaming=True):

@@ -18,8 +18,8 @@ def _print_csv(rows: list[list[Any]]) -> None:
 
 
 def _design(mixture: str, count: int, as_json: bool) -> None:
-    from atline.limits import parse_limits
-    from atline.service.selection import mixture_design
+    from atline.preparation.limits import parse_limits
+    from atline.routine.selection import mixture_design
 
     bounds = parse_limits(text if "=" in text else f"{text}=:" for text in options.names(mixture))
     fractions = mixture_design(bounds, count).round(4)
@@ -51,8 +51,8 @@ def command(
     **layout: Any,
 ) -> None:
     """Pick samples for the lab, or lay out mixtures to make. Prints CSV."""
-    from atline.pretreat import Pretreatment
-    from atline.service.selection import select_samples
+    from atline.preparation.pretreat import Pretreatment
+    from atline.routine.selection import select_samples
 
     if mixture and not path:
         _design(mixture, count, as_json)

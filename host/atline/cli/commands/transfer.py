@@ -37,8 +37,8 @@ def command(
     DATA is the table that the model was made from. Transfer samples are matched by name, and
     need no laboratory values.
     """
-    from atline.service.refitting import check_refittable, refit
-    from atline.service.transfer import as_if_on_second
+    from atline.routine.refitting import check_refittable, refit
+    from atline.routine.transfer import as_if_on_second
     from atline_shared import load_model
 
     model = load_model(model_path)

@@ -4,9 +4,9 @@ from typing import Any
 
 import click
 
-from atline.blocks import Facts
 from atline.cli import options
 from atline.cli.output import print_blocks, print_json, progress_bar
+from atline.report.blocks import Facts
 
 
 @click.command("validate")
@@ -37,8 +37,8 @@ def command(
     **limits: Sequence[str],
 ) -> None:
     """Judge a model on new samples. Exit status 1 means that it missed a criterion."""
-    from atline.api import validate
-    from atline.validation.criteria import numbers_by_target
+    from atline.api.validate import validate
+    from atline.modelfile.criteria import numbers_by_target
     from atline_shared import load_model
 
     model = load_model(model_path)

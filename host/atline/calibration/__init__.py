@@ -1,0 +1,1 @@
+"""Calibrations: fitting one, its methods, and validating it against the laboratory."""

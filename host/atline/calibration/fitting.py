@@ -1,0 +1,233 @@
+"""From a table of spectra and laboratory values to a model file."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from itertools import compress
+from typing import Any
+
+import numpy as np
+
+from atline.calibration.agreement import ALPHA, agreement
+from atline.calibration.assessment import PROVISIONAL_BELOW, Assessment, assess, outer_folds
+from atline.calibration.disturbance import disturbance_check
+from atline.calibration.methods.base import CalibrationRecipe, Mixture, Rows
+from atline.calibration.methods.registry import check_recipe
+from atline.data import Reference, Table
+from atline.gates import GATE_COVERAGE, fit_gate
+from atline.modelfile.export import ModelFile, export, header_for
+from atline.modelfile.others import challenge, counted
+from atline.preparation import groups as grouping
+from atline.preparation.labels import labels_in
+from atline.preparation.limits import Limits, check_targets, decimals_for, limits_by_target
+from atline.preparation.mixtures import references_of, standards
+from atline.preparation.parts import OPS
+from atline.preparation.pretreat import Axis, Pretreatment
+from atline.preparation.training import RowSettings, Training, prepare
+from atline_shared import AtlineError, Evaluation, judge
+from atline_shared.constituent import Constituent
+from atline_shared.hints import Part
+from atline_shared.verdicts import OUTLIER, WARN
+from atline_shared.views import Views
+
+SPREAD_LIMIT = 2.0  # times the median held-out predictive SD
+FEWEST_SAMPLES = 5
+MOST_CHANNELS = 30_000  # Finding the sensitivities takes time in proportion to their square.
+
+# Told the share of the work that is done, from 0 to 1.
+Progress = Callable[[float], None]
+
+
+@dataclass(frozen=True)
+class Calibration:
+    file: ModelFile
+    training: Training
+    assessments: dict[str, Assessment]
+    samples: dict[str, list[str]]  # the names of each assessment's rows
+
+    @property
+    def useless(self) -> list[str]:
+        """The constituents that it predicts no better than guessing the mean does."""
+        return [name for name, found in self.assessments.items() if not found.predictive]
+
+
+def _narrow_enough(table: Table) -> Table:
+    if len(table.channels) > MOST_CHANNELS:
+        raise AtlineError(
+            f"{table.source}: {len(table.channels):,} channels are more than a calibration's limit "
+            f"of {MOST_CHANNELS:,}; keep a part with --pretreat range:LOW:HIGH, or take wider "
+            "steps with atline convert --axis"
+        )
+    return table
+
+
+def rows_for(training: Training, name: str, reference: Reference) -> Rows:
+    """The training rows that have a laboratory value for this constituent."""
+    table = training.table
+    rows = Rows(
+        training.readings, reference.values, training.groups, training.replicates, Axis.of(table)
+    ).take(np.isfinite(reference.values))
+    if grouping.count(rows.replicates) < FEWEST_SAMPLES:
+        raise AtlineError(
+            f"{table.source}: only {grouping.count(rows.replicates)} samples have a number in "
+            f"column {name!r}; a calibration needs at least {FEWEST_SAMPLES}"
+        )
+    if np.ptp(rows.values) == 0:
+        raise AtlineError(f"{table.source}: every sample has the same {name}; it has to vary")
+    return rows
+
+
+def _relative(spread: Part, typical: float) -> Part:
+    """Rescale a predictive SD so that a typical held-out sample has 1."""
+    projection = spread["view"] | {"axes": spread["view"]["axes"] / typical}
+    return spread | {"view": projection, "floor": spread["floor"] / typical**2}
+
+
+def _warned_share(part: Part, found: Assessment) -> float | None:
+    """How often a sample that the laboratory finds within specification would get a warning."""
+    constituent = Constituent(part | {"warn": None}, Views(OPS))
+    if constituent.spec_steps is None:
+        return None
+
+    def verdict(value: float, spread: float) -> str | None:
+        return judge(Evaluation([constituent.observe([value, spread])])).verdict
+
+    low, high = constituent.spec_steps
+    steps = constituent.steps(found.rows.values)
+    good = (steps >= low) & (steps <= high)
+    spreads = found.spreads[good] / found.typical_spread
+    verdicts = list(map(verdict, found.predicted[good].tolist(), spreads.tolist()))
+    return verdicts.count(WARN) / len(verdicts) if verdicts else None
+
+
+def _validation(found: Assessment, samples: list[str]) -> dict[str, Any]:
+    values, predicted = found.rows.values, found.predicted
+    return {
+        "spectra": len(predicted),
+        "samples": found.samples,
+        "rmsecv": found.rmsecv,
+        "rmsecv_trusted": found.rmsecv_trusted,
+        "rmse_of_mean": found.rmse_of_mean,
+        "predictive": found.predictive,
+        "provisional": found.provisional,
+        "parameters": found.fit.parameters,
+        "distrusted": [
+            {"sample": samples[row], "reference": values[row], "predicted": predicted[row]}
+            for row in np.flatnonzero(found.distrusted)
+        ],
+    }
+
+
+def _missing(reference: Reference, samples: list[str]) -> dict[str, Any]:
+    worded = [{"sample": samples[row], "text": text} for row, text in reference.skipped if text]
+    return {"without_value": len(reference.skipped), "no_value": worded}
+
+
+def _constituent(
+    name: str, found: Assessment, spec: Limits | None, warn: Limits | None, repairs: Pretreatment
+) -> Part:
+    fit = found.fit
+    trusted = found.rows.values[~found.distrusted]  # A mistyped value must not widen the range.
+    return {
+        "name": name,
+        "decimals": decimals_for(found.resolution, spec, warn),
+        "spec": spec,
+        "warn": warn,
+        "range": [float(trusted.min()), float(trusted.max())],
+        "intercept": float(fit.intercept),
+        "heads": fit.heads,
+        "spread": _relative(fit.spread, found.typical_spread),
+        "spread_limit": SPREAD_LIMIT,
+        "disturbance": disturbance_check(found, repairs),
+        "half_width": found.half_width,
+        "tolerance": 0.01 * found.resolution,
+        "chosen": fit.chosen,
+    }
+
+
+def _linearity(found: Assessment) -> str:
+    """Classical least squares assumes that absorbances add. This says whether they did."""
+    line = agreement(found.rows.values, found.predicted, found.samples)
+    shape = "curved" if line.curvature_p < ALPHA else "not significantly curved"
+    return (
+        f"the response is {shape} (by up to {line.curvature:.2g}, p = {line.curvature_p:.2g}), "
+        f"with slope {line.slope:.3f}."
+    )
+
+
+def _notes(name: str, found: Assessment, recipe: CalibrationRecipe) -> list[str]:
+    linearity = [_linearity(found)] if recipe.method == "cls" else []
+    notes = [f"{name}: {note}" for note in found.fit.notes + linearity]
+    if not found.predictive:
+        notes.append(
+            f"{name} cannot be predicted from these spectra. The error, {found.rmsecv_trusted:.3g},"
+            f" is little or no better than guessing the mean, {found.rmse_of_mean:.3g}."
+        )
+    if found.provisional:
+        notes.append(
+            f"{name} is provisional: it rests on {found.samples} samples, and "
+            f"{PROVISIONAL_BELOW} are the fewest that give a dependable error."
+        )
+    return notes
+
+
+def _with_mixtures(
+    all_rows: dict[str, Rows], references: dict[str, Reference], like: Table, pure: Table | None
+) -> dict[str, Rows]:
+    amounts = np.column_stack([reference.values for reference in references.values()])
+    measured = None if pure is None else standards(pure, like, references)
+    return {
+        name: replace(rows, mixture=Mixture(amounts[np.isfinite(amounts[:, i])], i, measured))
+        for i, (name, rows) in enumerate(all_rows.items())
+    }
+
+
+def calibrate(
+    table: Table,
+    targets: Sequence[str],
+    recipe: CalibrationRecipe | None = None,
+    selection: RowSettings | None = None,
+    *,
+    gate: str = "depth",
+    spec: Mapping[str, Limits] | None = None,
+    warn: Mapping[str, Limits] | None = None,
+    pure: Table | None = None,
+    densities: Mapping[str, float] | None = None,
+    others: Sequence[Table] = (),
+    product: str | None = None,
+    progress: Progress = lambda share: None,
+) -> Calibration:
+    """Fit and validate each target, fit one gate for them all, and export the whole."""
+    recipe, densities = recipe or CalibrationRecipe(), dict(densities or {})
+    check_recipe(recipe)
+    check_targets(targets)
+    if pure is not None and recipe.method != "cls":
+        raise AtlineError("pure spectra are for classical least squares; add --method cls")
+    spec, warn = (limits_by_target(limits or {}, targets) for limits in (spec, warn))
+    training = prepare(_narrow_enough(recipe.pretreatment.crop(table)), selection)
+    references = references_of(training.table, targets, densities)
+    all_rows = {name: rows_for(training, name, references[name]) for name in targets}
+    if recipe.method == "cls":
+        all_rows = _with_mixtures(all_rows, references, training.table, pure)
+
+    about = training.about(*(reference.values for reference in references.values()))
+    about |= {"method": recipe.method, "recipe": asdict(recipe), "densities": densities}
+    header = header_for(training.table, "calibration", product, about)
+    repairs = recipe.pretreatment.repairs
+    header["gate"] = fit_gate(training, gate, GATE_COVERAGE, OUTLIER, repairs).part
+    fits = sum(outer_folds(rows) + 1 for rows in all_rows.values())
+    shares = iter(np.arange(1, fits + 1) / fits)
+    assessments, samples = {}, {}
+    for name, rows in all_rows.items():
+        found = assessments[name] = assess(rows, recipe, lambda: progress(next(shares)))
+        samples[name] = list(compress(training.table.samples, np.isfinite(references[name].values)))
+        part = _constituent(name, found, spec.get(name), warn.get(name), repairs)
+        part["unit"] = references[name].unit
+        part["validation"] = _validation(found, samples[name])
+        part["validation"] |= _missing(references[name], training.table.samples)
+        part["validation"]["warned_share"] = _warned_share(part, found)
+        header["constituents"].append(part)
+        about["notes"] += _notes(name, found, recipe)
+    if others:
+        about["classes"] = sorted(set(labels_in(training.table)) - {""})
+        about["others"] = counted(challenge(export(header, training.readings).model, others))
+    return Calibration(export(header, training.readings), training, assessments, samples)

@@ -1,0 +1,1 @@
+"""Conformity models, which pass only what is like the accepted material."""

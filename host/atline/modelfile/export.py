@@ -1,0 +1,97 @@
+"""Writing the .atl file, with the proof that it scores the same wherever it is loaded."""
+
+import hashlib
+import json
+import struct
+import zlib
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+
+from atline.data import Table, replace_file
+from atline.preparation.linalg import evenly_spaced
+from atline.preparation.parts import Floats, Integers
+from atline.preparation.training import settings_of
+from atline_shared import Model
+from atline_shared.batch import measure_rows
+from atline_shared.hints import Part
+from atline_shared.loading import read_model
+from atline_shared.modelfile import MAGIC, PREAMBLE, VERSION
+from atline_shared.ops_numpy import NumpyOps
+
+EXAMPLES = 3
+MOST_REPLAYED = 1000
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    """The bytes of an .atl file, and the model that they load as."""
+
+    content: bytes
+    model: Model
+
+    def save(self, path: str | PathLike[str]) -> None:
+        replace_file(path, self.content)
+
+
+def encode(header: Part) -> bytes:
+    """A header with numpy arrays in it, as the bytes of a file. Equal arrays are stored once."""
+    stored: dict[tuple[str, tuple[int, ...], bytes], int] = {}
+
+    def refer(value: Any) -> Any:
+        if isinstance(value, np.generic):
+            return value.item()
+        typecode = "i" if value.dtype.kind == "i" else value.dtype.char
+        key = (typecode, value.shape, value.astype("<" + typecode).tobytes())
+        return {"$array": stored.setdefault(key, len(stored))}
+
+    plain = json.loads(json.dumps(header, default=refer, sort_keys=True))
+    plain["arrays"] = [[typecode, shape] for typecode, shape, _ in stored]
+    # As UTF-8: MicroPython does not pair up the escapes that JSON uses for rare characters.
+    text = json.dumps(plain, separators=(",", ":"), allow_nan=False, ensure_ascii=False)
+    described, arrays = text.encode(errors="replace"), b"".join(data for _, _, data in stored)
+    body = struct.pack(PREAMBLE, MAGIC, VERSION, len(described), len(arrays)) + described + arrays
+    return body + hashlib.sha256(body).digest()
+
+
+def fingerprints(readings: Floats) -> Integers:
+    """A short hash of each spectrum, by which a validation knows the calibration's own."""
+    rounded = readings.astype("<f4")  # A table that was saved again may differ in far digits.
+    return np.array([zlib.crc32(row.tobytes()) >> 1 for row in rounded], np.intp)
+
+
+def header_for(table: Table, kind: str, product: str | None, about: Part) -> Part:
+    """What every model says about its product and channels. The caller adds the parts."""
+    return {
+        "kind": kind,
+        "product": product or PurePath(table.source).stem,
+        "channels": list(table.channels),
+        "unit": table.unit,
+        "tolerance": table.channel_tolerance,
+        "discrete": table.discrete,
+        "settings": settings_of(table),
+        "about": about,
+        "fingerprints": np.unique(fingerprints(table.readings)),
+        "constituents": [],
+        "gate": None,
+    }
+
+
+def export(header: Part, readings: Floats) -> ModelFile:
+    """Replay `readings` in 64 and 32 bits, and seal a few into the file as its self-test."""
+    draft = encode(header | {"bits_needed": 32, "examples": []})
+    readings = readings[evenly_spaced(len(readings), MOST_REPLAYED)]
+    wide = read_model(draft)
+    exact = measure_rows(wide, readings)
+    rounded = measure_rows(read_model(draft, NumpyOps(32)), readings)
+    # Half the tolerance, because a board adds in a plain loop, which rounds more than numpy does.
+    enough = np.all(np.abs(rounded - exact) <= np.array(wide.tolerances) / 2)
+    examples = [
+        {"reading": readings[row], "numbers": exact[row]}
+        for row in evenly_spaced(len(readings), EXAMPLES)
+    ]
+    content = encode(header | {"bits_needed": 32 if enough else 64, "examples": examples})
+    return ModelFile(content, read_model(content))

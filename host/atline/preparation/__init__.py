@@ -1,0 +1,1 @@
+"""Preparation for any fit: rows, groups, pretreatment, limits and the shared numerics."""

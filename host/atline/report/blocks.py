@@ -1,0 +1,54 @@
+"""What commands have to say, apart from how it is shown: in a terminal, or in a report."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+
+
+@dataclass(frozen=True)
+class Note:
+    """Something that the reader should not miss."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Conclusion:
+    text: str
+    good: bool
+
+
+@dataclass(frozen=True)
+class Facts:
+    facts: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Grid:
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Plot:
+    """`draw` is given matplotlib axes. A terminal shows nothing of it."""
+
+    title: str
+    draw: Callable[[Any], None]
+    caption: str = ""
+    wide: bool = False
+
+
+Block = Heading | Text | Note | Conclusion | Facts | Grid | Plot
+# What a result's summary holds, and the command line prints as JSON.
+Json = dict[str, Any]

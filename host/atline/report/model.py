@@ -1,0 +1,189 @@
+"""What a model file says about itself, as data and in words."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from atline.data.wording import listing
+from atline.report.blocks import Block, Facts, Grid, Note
+from atline.report.counts import count_facts, summarise_counts
+from atline_shared import Model
+from atline_shared.channels import describe
+from atline_shared.constituent import Constituent
+from atline_shared.counts import CountModel
+
+
+def _plain(part: dict[str, Any], *names: str) -> dict[str, Any]:
+    return {name: part[name] for name in names if name in part}
+
+
+def summarise(model: Model) -> dict[str, Any]:
+    """Everything in the file but its arrays."""
+    if isinstance(model, CountModel):
+        return summarise_counts(model)
+    header, classifier = model.header, model.header.get("classifier")
+    shown = ("name", "unit", "decimals", "spec", "warn", "range", "half_width", "chosen")
+    return {
+        "model": model.digest,
+        **_plain(header, "kind", "product", "channels", "unit", "tolerance", "settings"),
+        "bits_needed": header["bits_needed"],
+        **header["about"],
+        "constituents": [
+            _plain(part, *shown) | part["validation"] for part in header["constituents"]
+        ],
+        "gate": header["gate"]
+        and _plain(header["gate"], "method", "raman", "coverage", "limit", "held_out_accepted"),
+        "classifier": classifier
+        and _plain(classifier, "name", "classes", "accept", "sure", "chosen")
+        | classifier["validation"],
+        "specificity": _specificity(header["about"].get("others", [])),
+    }
+
+
+def _specificity(others: list[dict[str, Any]]) -> float | None:
+    """The share of other products' spectra that did not pass, if the model was shown any."""
+    spectra = sum(product["spectra"] for product in others)
+    return 1 - sum(product["passed"] for product in others) / spectra if others else None
+
+
+def _span(constituent: Constituent, ends: Any) -> str:
+    low, high = (None if end is None else constituent.text(end) for end in ends or (None, None))
+    if low and high:
+        return f"{low} to {high}"
+    return f"≥ {low}" if low else f"≤ {high}" if high else "–"
+
+
+def _constituents(model: Model, described: list[dict[str, Any]]) -> Iterator[Block]:
+    rows = [
+        [
+            f"{c.name} ({c.unit})" if c.unit else c.name,
+            f"{facts['rmsecv']:.3g}" if "rmsecv" in facts else "–",
+            "–" if c.half_width is None else f"± {c.text(c.half_width)}",
+            _span(c, c.range),
+            _span(c, c.spec),
+            _span(c, c.warn),
+        ]
+        for c, facts in zip(model.constituents, described, strict=True)
+    ]
+    yield Grid(["Constituent", "RMSECV", "95% interval", "Range", "Specification", "Warning"], rows)
+    choices = {facts["name"]: _choices(facts["chosen"]) for facts in described}
+    yield Facts({name: text for name, text in choices.items() if text})
+
+
+def _choices(chosen: dict[str, Any]) -> str:
+    return ", ".join(
+        f"{name.replace('_', ' ')} {describe(value) if isinstance(value, list) else value}"
+        for name, value in chosen.items()
+        if value and value != "none"
+    )
+
+
+def _classes(found: dict[str, Any]) -> Iterator[Block]:
+    classes = found["classes"]
+    rows = [
+        [name, *map(str, counts), f"{area:.3f}", "–" if slip is None else f"{slip:.0%}"]
+        for name, counts, area, slip in zip(
+            classes, found["confusion"], found["auc"], found["slip"], strict=True
+        )
+    ]
+    yield Grid(["Truly \\ given", *classes, "ROC area", "Slips through if unknown"], rows)
+    facts = {
+        "Chosen": _choices(found["chosen"]),
+        "Error": f"{found['error']:.1%} cross-validated; {found['error_of_guessing']:.1%} for "
+        "always naming the commonest class",
+        "Unsure": f"{found['unsure']:.1%} had a probability under {found['sure']:.2f}; "
+        f"{found['sure_but_wrong']:.1%} were sure but wrong",
+        "Chance": f"p = {found['permutation_p']:.2g}, from {found['permutations']} shuffles",
+        "Accepts": listing(found["accept"]) if found["accept"] else "every class",
+    }
+    if found.get("wrongly_passed") is not None:
+        facts["Accepts"] += f"; {found['wrongly_passed']:.1%} of the rest would have passed"
+    yield Facts({name: text for name, text in facts.items() if text})
+
+
+def _others(summary: dict[str, Any]) -> Iterator[Block]:
+    """The confusion matrix of the model's own material and the other products."""
+    counts = [(row["name"], row["passed"], row["spectra"]) for row in summary["others"]]
+    if summary["kind"] == "conformity":
+        judged = summary["held_out_spectra"]
+        accepted = round(summary["gate"]["held_out_accepted"] * judged)
+        counts.insert(0, ("own, held out", accepted, judged))
+    rows = [[name, str(n), str(total - n), f"{n / total:.1%}"] for name, n, total in counts]
+    yield Grid(["Material", "Passed", "Rejected", "Share passed"], rows)
+    coverage = summary["gate"]["coverage"] * 100
+    yield Facts({"Specificity": f"{summary['specificity']:.1%} at a coverage of {coverage:g}%"})
+
+
+def _remarks(facts: dict[str, Any]) -> Iterator[Note]:
+    name = facts["name"]
+    if facts.get("without_value"):
+        cells = listing(f"{row['sample']} ({row['text']})" for row in facts["no_value"])
+        yield Note(
+            f"{name}: {facts['without_value']} row(s) have no laboratory value, and were left out"
+            + (f": {cells}." if cells else ".")
+        )
+    if facts.get("distrusted"):
+        suspects = listing(
+            f"{row['sample']} (lab {row['reference']:.4g}, predicted {row['predicted']:.4g})"
+            for row in facts["distrusted"]
+        )
+        yield Note(
+            f"{name}: check these laboratory values: {suspects}. "
+            f"Without them RMSECV is {facts['rmsecv_trusted']:.3g}."
+        )
+    if facts.get("warned_share") is not None:
+        yield Note(
+            f"{name}: expect {facts['warned_share']:.0%} of good samples to get a warning for "
+            "lying too near a specification limit."
+        )
+
+
+def _left_out(summary: dict[str, Any]) -> list[Note]:
+    names: dict[str, list[str]] = {}
+    for row in summary["left_out"]:
+        names.setdefault(row["reason"], []).append(row["sample"])
+    return [Note(f"Left out ({reason}): {listing(found)}.") for reason, found in names.items()]
+
+
+def ranking_table(name: str, errors: Mapping[str, float]) -> Grid:
+    rows = [[steps, f"{error:.3g}"] for steps, error in errors.items()]
+    return Grid([f"Pretreatments for {name}", "Inner RMSECV"], rows)
+
+
+def describe_model(model: Model) -> list[Block]:
+    summary = summarise(model)
+    if isinstance(model, CountModel):
+        return [count_facts(summary), *_left_out(summary), *map(Note, summary["notes"])]
+    facts = {
+        "Product": f"{model.product} ({model.kind}, {summary['method']})",
+        "Channels": f"{len(model.channels)}: {describe(model.channels, model.unit)}",
+    }
+    if model.settings:
+        facts["Settings"] = ", ".join(f"{name} {value}" for name, value in model.settings.items())
+    if "spectra" in summary:
+        facts["Made from"] = (
+            f"{summary['spectra']} spectra of {summary['samples']} samples, "
+            f"held out by {summary['grouped_by']}"
+            + (f", with noise of SD {summary['noise']:g} added" if summary["noise"] else "")
+        )
+    if summary.get("pretreat", "none") != "none":
+        facts["Pretreatment"] = summary["pretreat"]
+    facts["Gate"] = "none: the model is ungated"
+    if gate := summary["gate"]:
+        method = "depth, in its Raman form" if gate.get("raman") else gate["method"]
+        facts["Gate"] = (
+            f"{method}, set to accept {gate['coverage'] * 100:g}%; "
+            f"it accepted {gate['held_out_accepted']:.1%} of held-out spectra"
+        )
+    facts["Runs on"] = "32-bit and 64-bit floats" if summary["bits_needed"] == 32 else "64-bit only"
+    facts["SHA-256"] = model.digest[:16]
+
+    blocks: list[Block] = [Facts(facts)]
+    if model.constituents:
+        blocks += _constituents(model, summary["constituents"])
+    if summary["classifier"]:
+        blocks += _classes(summary["classifier"])
+    if summary.get("others"):
+        blocks += _others(summary)
+    blocks += _left_out(summary)
+    blocks += [note for described in summary["constituents"] for note in _remarks(described)]
+    return blocks + [Note(note) for note in summary["notes"]]

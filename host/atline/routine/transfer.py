@@ -1,0 +1,143 @@
+"""Carrying a model to a second instrument, from a few samples measured on both.
+
+Bias and slope cannot mend a model that bends, nor its gate. So the differences that were measured
+between the instruments are added to the calibration spectra, and the model is fitted again.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from atline.data import Table
+from atline.data.merging import interpolate
+from atline.modelfile.export import fingerprints
+from atline.modelfile.prediction import predict, readings_for
+from atline.preparation import groups as grouping
+from atline.preparation.parts import Floats, Integers
+from atline.preparation.training import SETTINGS, RowSettings, gross_spectra, prepare, settings_of
+from atline_shared import AtlineError, ChannelError, Model
+
+FEWEST_SAMPLES = 5
+GROUP = "transfer sample"
+
+
+def _own_spectra(model: Model, table: Table) -> Table:
+    """The rows that the model was made from, on its channels."""
+    readings = readings_for(model, table)
+    prints, wanted = fingerprints(readings), model.header["fingerprints"]
+    if missing := np.count_nonzero(~np.isin(wanted, prints)):
+        raise AtlineError(
+            f"{table.source}: {missing} of the model's {len(wanted)} spectra are not here; give "
+            "the table that it was made from"
+        )
+    excluded = {
+        row["sample"] for row in model.header["about"]["left_out"] if "excluded" in row["reason"]
+    }
+    own = replace(
+        table, readings=readings, channels=tuple(model.channels), discrete=model.header["discrete"]
+    )
+    return own.take(np.isin(prints, wanted) & [name not in excluded for name in table.samples])
+
+
+def _on_first(model: Model, own: Table, first: Table) -> Table:
+    """The first instrument's rows, where one table holds the same samples on several."""
+    if first.has("instrument") and own.has("instrument"):
+        first = first.take(np.isin(first.column("instrument"), own.column("instrument")))
+    trained = np.isin(fingerprints(readings_for(model, first)), model.header["fingerprints"])
+    return first.take(trained | ~np.isin(first.samples, np.array(first.samples)[trained]))
+
+
+def _second_axis(own: Table, second: Table) -> tuple[float, ...]:
+    """The second instrument's channels within the model's range."""
+    if own.discrete or second.discrete or (own.unit and second.unit and own.unit != second.unit):
+        raise ChannelError(f"{second.source}: the second instrument needs the model's own channels")
+    old, new = np.array(own.channels), np.array(second.channels)
+    new = new[(new >= old[0]) & (new <= old[-1])]
+    if len(new) < 30 or np.ptp(new) < 0.9 * np.ptp(old):
+        raise ChannelError(
+            f"{second.source}: the second instrument covers too little of the model's range"
+        )
+    return tuple(new.tolist())
+
+
+def _means(table: Table, readings: Floats) -> dict[str, Floats]:
+    samples = np.array(table.samples, object)
+    usable = np.isfinite(readings).all(1) & (samples != "")
+    if not usable.any():
+        return {}
+    means = grouping.means(readings[usable], grouping.number(samples[usable]))
+    return dict(zip(dict.fromkeys(samples[usable]), means, strict=True))
+
+
+def _in_rotation(groups: Integers, differences: int) -> tuple[Integers, Integers]:
+    """A difference for each row, and groups that share none, so that validation meets new ones."""
+    count = min(grouping.count(groups), differences)
+    merged, chosen = grouping.deal(groups, count), np.empty(len(groups), np.intp)
+    for group in range(count):
+        members = merged == group
+        chosen[members] = np.resize(np.arange(group, differences, count), members.sum())
+    return chosen, merged
+
+
+def as_if_on_second(
+    model: Model, table: Table, first: Table, second: Table
+) -> tuple[Table, RowSettings]:
+    """The model's own spectra as the second instrument would read them, and how to fit them."""
+    if first.sample_column is None or second.sample_column is None:
+        raise AtlineError(
+            "the transfer samples need the same names on both instruments, in `sample`"
+        )
+    own, about = _own_spectra(model, table), model.header["about"]
+    if second.has("instrument") and len(set(second.column("instrument"))) > 1:
+        raise AtlineError(
+            f"{second.source}: it holds several instruments; keep only the second's rows"
+        )
+    first = _on_first(model, own, first)
+    channels, on_first, spectra = own.channels, readings_for(model, first), own.readings
+    try:
+        on_second = second.on_channels_of(own)
+    except ChannelError:
+        channels = _second_axis(own, second)
+        on_second = second.readings[:, np.isin(second.channels, channels)]
+        on_first, spectra = (interpolate(x, own.channels, channels) for x in (on_first, spectra))
+    before, after = _means(first, on_first), _means(second, on_second)
+    names = [name for name in after if name in before]
+    differences = np.array([after[name] - before[name] for name in names])
+    gross = (
+        gross_spectra(differences, named=True)
+        if len(names) >= FEWEST_SAMPLES
+        else np.ones(len(names), bool)
+    )
+    if np.sum(~gross) < FEWEST_SAMPLES:
+        raise AtlineError(
+            f"only {len(names)} sample names are in both {first.source} and {second.source}; "
+            f"measure at least {FEWEST_SAMPLES} on both instruments, and better 20"
+        )
+    differences = differences[~gross]
+    verdicts = predict(model, first.take(np.isin(first.samples, names))).verdicts
+    if np.mean(verdicts == model.header["gate"]["verdict"]) >= 0.5:
+        raise AtlineError(
+            f"{first.source}: the model rejects half or more of the transfer samples, so they are "
+            "not all from its own instrument and product; give those with --first"
+        )
+
+    grouped = about["grouped_by"] if own.has(about["grouped_by"]) else None
+    chosen, groups = _in_rotation(
+        prepare(own, RowSettings(grouped, screen=False)).groups, len(differences)
+    )
+    columns = {
+        name: cells for name, cells in own.columns.items() if name.casefold() not in SETTINGS
+    }
+    columns |= {name: [value] * len(own) for name, value in settings_of(second).items()}
+    carried = replace(
+        own,
+        readings=spectra + differences[chosen],
+        channels=channels,
+        columns=columns | {GROUP: list(map(str, groups))},
+    )
+    note = f"Transferred from model {model.digest[:16]} by {len(differences)} samples."
+    if odd := [name for name, out in zip(names, gross, strict=True) if out]:
+        note += f" These differed far more than the rest, and were not used: {', '.join(odd)}."
+    if len(names) < len(after):
+        note += f" {len(after) - len(names)} on the second instrument had no partner."
+    return carried, RowSettings(GROUP, about["noise"], screen=False, notes=(note,))

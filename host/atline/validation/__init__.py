@@ -1,1 +1,0 @@
-"""Judging a finished model on samples that it has not seen."""
