@@ -1,50 +1,53 @@
-"""The manual's examples run, its options exist, and its links lead somewhere."""
+"""The manual's examples run, its options exist, and its links lead somewhere.
 
-import os
+`tests.examples` says how to write an example.
+"""
+
 import re
-import shutil
-import signal
-import subprocess
-import sys
-from contextlib import suppress
 from functools import cache
-from pathlib import Path
 
 import pytest
 
-from tests.support import ROOT, TECATOR, run
+from tests.examples import agrees, blocks, run_examples
+from tests.support import ROOT, run
 
 DOCS = sorted((ROOT / "docs").glob("*.md"))
 PAGES = [ROOT / "README.md", *DOCS]
 
 
-def blocks(page, language):
-    return "".join(re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.S | re.M))
+@pytest.mark.parametrize("page", DOCS, ids=lambda page: page.name)
+def test_examples_run_and_print_what_is_shown(tmp_path, page):
+    run_examples(blocks(page.read_text("utf-8")), tmp_path)
 
 
 @pytest.mark.parametrize(
-    ("page", "language"),
-    [(page, language) for page in DOCS for language in ("sh", "python") if blocks(page, language)],
-    ids=lambda value: getattr(value, "name", value),
+    ("shown", "verdict"),
+    [
+        ("09:00:00 model 76c20e11012e\nfat 22.61 3\nlast", True),
+        ("...\nfat  22.6 3\n...", True),
+        ("... model ...\n...\nlast", True),
+        ("...\nfat 22.9 3\n...", False),
+        ("...\nfat 22.6 4\n...", False),
+        ("... model ...\nlast", False),
+        ("...\nlast\nfat ...", False),
+        ("...\nfat ...", False),
+    ],
 )
-def test_examples_run(tmp_path, page, language):
-    shutil.copy(TECATOR, tmp_path)
-    command = ["bash", "-ec"] if language == "sh" else [sys.executable, "-c"]
-    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
-    with open(tmp_path / "output", "w") as output:
-        process = subprocess.Popen(
-            [*command, blocks(page, language)],
-            cwd=tmp_path,
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
-            start_new_session=True,
-        )
-        status = process.wait()
-    with suppress(ProcessLookupError):  # A failed example may have left its simulator running.
-        os.killpg(process.pid, signal.SIGKILL)
-    assert status == 0, (tmp_path / "output").read_text()
+def test_shown_output_may_differ_only_in_what_does_not_matter(shown, verdict):
+    assert agrees(shown, "10:11:12  model 88561a92ea6d\n\nfat   22.604   3\nlast\n") == verdict
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        "```sh\nfalse\ntrue\n```\n",
+        "```sh\ntrue  # exits with 1\n```\n",
+        "```python\nprint(1)\n```\n\n```text\n2\n```\n",
+    ],
+)
+def test_a_wrong_example_is_noticed(tmp_path, page):
+    with pytest.raises(AssertionError):
+        run_examples(blocks(page), tmp_path)
 
 
 @cache
@@ -56,7 +59,7 @@ def usage(program, subcommand):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_and_options_exist(page):
-    text = page.read_text("utf-8")
+    text = page.read_text("utf-8").replace("\\\n", " ")
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
         linked = page.parent / target if target else page
         assert linked.exists(), target
@@ -64,7 +67,7 @@ def test_links_and_options_exist(page):
             titles = re.findall(r"^#+ (.*)", linked.read_text("utf-8"), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", t.lower()).replace(" ", "-") for t in titles]
     for program, subcommand, rest in re.findall(
-        r"(?:^|`)(atline[\w-]*) ([a-z][\w-]*)([^`|\n]*--[^`|\n]*)", text, re.M
+        r"(?:^|`|^\$ |bin/)(atline[\w-]*) ([a-z][\w-]*)([^`|\n]*--[^`|\n]*)", text, re.M
     ):
         for option in re.findall(r" (--[a-z-]+)", rest):
             assert option in usage(program, subcommand), f"{program} {subcommand} {option}"
