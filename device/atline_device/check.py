@@ -84,7 +84,7 @@ def check(options: Options, tell: Callable[[str], None]) -> dict[str, Any]:
         "port": probe.url,
         "baud": probe.baud,
         "facts": [f"found {identity.name}: {flags}"],
-        "problems": list(dict.fromkeys(a.reason for a in answers if isinstance(a, Fault))),
+        "problems": list(dict.fromkeys(a.text for a in answers if isinstance(a, Fault))),
     }
     good = [answer for answer in answers if not isinstance(answer, Fault)]
     if len(good) >= 3 and counter:
@@ -115,7 +115,7 @@ def _find(options: Options, tell: Callable[[str], None]) -> tuple[Probe, Identit
                     return probe, answer
                 probe.close()
                 unknown = "no known instrument answers. Check its power, or give --instrument"
-                reason = f"{url}: {answer.reason if named else unknown}"
+                reason = f"{url}: {answer.text if named else unknown}"
     raise Unidentified(reason)
 
 

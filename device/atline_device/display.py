@@ -8,6 +8,8 @@ from atline_device.core.check_sample import NEVER_CHECKED
 from atline_device.core.events import CHECK
 
 _COLOURS = {"pass": 32, "warn": 33, "fail": 31, "outlier": 35, "fault": 31}
+_COMMANDS = {"dark_due": "reference dark", "white_due": "reference white"}
+_COMMANDS |= dict.fromkeys(["check_warning", "check_overdue", "check_failed"], "check-sample")
 
 
 def printable(text: str) -> str:
@@ -17,6 +19,11 @@ def printable(text: str) -> str:
 
 def sentence(text: str) -> str:
     return printable(text[:1].upper() + text[1:].rstrip(".") + ".")
+
+
+def advised(text: str, code: str | None) -> str:
+    """A reason, with the command that deals with it, if there is one."""
+    return f"{text}, then run `atline-device {_COMMANDS[code]}`" if code in _COMMANDS else text
 
 
 def greeting(instrument: dict[str, Any]) -> str:
@@ -35,7 +42,7 @@ def result_line(record: dict[str, Any], units: dict[str, str], colour: bool = Fa
     if colour and record["verdict"]:
         verdict = f"\x1b[1;{_COLOURS[record['verdict']]}m{verdict}\x1b[0m"
     details = [_value(record, name, units.get(name, "")) for name in record["shown"]]
-    details += ["; ".join(record["reasons"]), _remarks(record)]
+    details += ["; ".join(map(advised, record["reasons"], record["codes"])), _remarks(record)]
     clock = datetime.fromisoformat(record["time"]).astimezone()
     start = f"{record['seq'] or '-':>5}  {clock:%H:%M:%S}  {printable(record['sample']):<12}"
     return f"{start}  {verdict}  {printable('   '.join(filter(None, details)))}".rstrip()

@@ -5,12 +5,10 @@ from typing import TextIO
 
 from atline_device.display import adjustment_text
 from atline_device.journal import Reader, Setup
+from atline_shared import columns
 from atline_shared.text import spreadsheet_cell
 
-_FIXED = ("seq", "time", "sample", "verdict", "reasons", "model")
-_CIRCUMSTANCES = ("kind", "product", "check", "operator")
-_FURTHER = (*_CIRCUMSTANCES, "adjustment", "synchronised")
-_AXIS_UNIT = "axis_unit"
+_CIRCUMSTANCES = (columns.KIND, columns.PRODUCT, columns.CHECK, columns.OPERATOR)
 
 
 def write_csv(journal: Reader, out: TextIO) -> None:
@@ -20,13 +18,13 @@ def write_csv(journal: Reader, out: TextIO) -> None:
     channels = list(dict.fromkeys(h for setup in headers.values() for h in setup))
     constituents = list(dict.fromkeys(n for s in setups.values() for n in s.units))
     settings = list(dict.fromkeys(n for s in setups.values() for n in s.settings))
-    axis = [_AXIS_UNIT] * any(setup.unit for setup in setups.values())
-    taken = {*_FIXED, *_FURTHER, _AXIS_UNIT, *channels}
+    axis = [columns.AXIS_UNIT] * any(setup.unit for setup in setups.values())
+    taken = {*columns.LEADING, *columns.TRAILING, columns.AXIS_UNIT, *channels}
     header = [
-        *_FIXED,
+        *columns.LEADING,
         *(f"{name}_result" if name in taken else name for name in constituents),
-        *(f"{name}_interval" for name in constituents),
-        *_FURTHER,
+        *(name + columns.INTERVAL for name in constituents),
+        *columns.TRAILING,
         *(
             f"{name}_setting" if name in taken or name in constituents else name
             for name in settings
@@ -44,13 +42,14 @@ def write_csv(journal: Reader, out: TextIO) -> None:
                 entry.time,
                 _cell(entry.sample),
                 entry.verdict,
-                _cell("; ".join(entry.outcome["reasons"])),
+                _cell(columns.SEPARATOR.join(entry.outcome["reasons"])),
                 setup.model,
                 *(_cell(values.get(name)) for name in constituents),
                 *(entry.outcome["intervals"].get(name) for name in constituents),
                 *(_cell(entry.outcome[name]) for name in _CIRCUMSTANCES),
                 _cell(adjustment_text(entry.outcome["adjustment"])),
                 "yes" if entry.synchronised else "no",
+                columns.SEPARATOR.join(entry.outcome["codes"]),
                 *(_cell(setup.settings.get(name)) for name in settings),
                 *(setup.unit for _ in axis),
                 *(reading[i] if reading and i is not None else None for i in places[entry.setup]),

@@ -21,6 +21,7 @@ from atline_device.core.events import Measurement, Note, record
 from atline_device.core.product import Product
 from atline_device.core.settings import Settings
 from atline_shared import AtlineError
+from atline_shared.columns import released_code
 from atline_shared.verdicts import VERDICTS
 
 FILE_NAME = "journal.sqlite"
@@ -166,10 +167,13 @@ class Reader:
 
     def _entries(self, clause: str, *parameters: object) -> Iterator[Entry]:
         with _explained(self.path):
-            for *start, outcome, packed, model in self.connection.execute(
+            for *start, stored, packed, model in self.connection.execute(
                 _ENTRIES + clause, parameters
             ):
-                yield Entry._make([*start, json.loads(outcome), unpacked(packed), model])
+                outcome = json.loads(stored)
+                if "codes" not in outcome:
+                    outcome["codes"] = [released_code(t, start[-1]) for t in outcome["reasons"]]
+                yield Entry._make([*start, outcome, unpacked(packed), model])
 
 
 class Writer(Reader):

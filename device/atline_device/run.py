@@ -27,7 +27,7 @@ from atline_device.options import Options
 from atline_device.port import Port
 from atline_device.products import ADJUST, DEFINE, INSTALL, ROLLBACK, SELECT, ModelFile, Products
 from atline_device.requests import Request
-from atline_shared import AtlineError, ChannelError, Evaluation, judge
+from atline_shared import AtlineError, ChannelError, Evaluation, Reason, judge
 
 NAME, STATUS = "name", "status"
 MEASURING = (MEASURE, CHECK, DARK, WHITE, ACKNOWLEDGE)
@@ -220,7 +220,9 @@ class Analyser:
         while self._owed:
             self._owed.popitem()[1]({"error": self._full + "."})
         product = self.cycle.analysis.product
-        fault = Measurement(judge(Evaluation(fault=self._full)), product, "", [], None)
+        fault = Measurement(
+            judge(Evaluation(fault=Reason("cannot_store", self._full))), product, "", [], None
+        )
         message: Message = {"result": fault.record(None, timestamp()), "units": {}}
         message["result"]["earlier"] = []
         self._last = message, now_ms()

@@ -6,7 +6,7 @@ Everything here but `ops_numpy`, `batch` and `hints` runs unchanged on MicroPyth
 from atline_shared.errors import AtlineError, ChannelError, ModelError
 from atline_shared.loading import load_model
 from atline_shared.model import Model, reading_fault
-from atline_shared.verdicts import Evaluation, Result, judge
+from atline_shared.verdicts import Evaluation, Reason, Result, judge
 
 __all__ = [
     "AtlineError",
@@ -14,6 +14,7 @@ __all__ = [
     "Evaluation",
     "Model",
     "ModelError",
+    "Reason",
     "Result",
     "judge",
     "load_model",

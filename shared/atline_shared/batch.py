@@ -8,7 +8,7 @@ import numpy as np
 from atline_shared.errors import ChannelError
 from atline_shared.hints import Array
 from atline_shared.model import LEAST_CONTRAST, Model
-from atline_shared.verdicts import FAULT, VERDICTS, Result, judge
+from atline_shared.verdicts import FAULT, VERDICTS, Result, judge, verdict_of
 
 # Small enough that every view of a block of readings stays in the processor's cache.
 BLOCK_VALUES = 32_768
@@ -40,8 +40,8 @@ class Results:
             self.observations = model.observe(list(np.where(valid, columns, np.nan))).observations
             levels = np.where(valid, 0, VERDICTS.index(FAULT))
             for observation in self.observations:
-                for holds, verdict, _ in observation.checks():
-                    np.maximum(levels, ~holds * VERDICTS.index(verdict), out=levels)
+                for holds, code, _ in observation.checks():
+                    np.maximum(levels, ~holds * VERDICTS.index(verdict_of(code)), out=levels)
         self.values: dict[str, Any] = {o.name: o.value for o in self.observations if o.name}
         if model.classifier:
             name = model.classifier.name

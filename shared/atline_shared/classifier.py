@@ -1,7 +1,7 @@
 """A classifier: which of the known classes a spectrum belongs to, and how probably."""
 
 from atline_shared.heads import closeness
-from atline_shared.verdicts import FAIL, WARN, Observation
+from atline_shared.verdicts import Observation
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -99,7 +99,7 @@ class Identity(Observation):
         classes, accept = self.classifier.classes, self.classifier.accept
         if accept:
             matches = sum([self.place == classes.index(name) for name in accept])
-            yield matches > 0, FAIL, self._not_accepted
+            yield matches > 0, "class_not_accepted", self._not_accepted
 
     def _not_accepted(self) -> str:
         return f"{self.name} is {self.value}, not " + " or ".join(self.classifier.accept or ())
@@ -121,7 +121,8 @@ class Probability(Observation):
         return f"{self._hundredths() / 100:.2f}"
 
     def checks(self) -> "Checks":
-        yield self._hundredths() >= round(self.classifier.sure * 100), WARN, self._unsure
+        sure = self._hundredths() >= round(self.classifier.sure * 100)
+        yield sure, "class_unsure", self._unsure
 
     def _unsure(self) -> str:
         classifier = self.classifier

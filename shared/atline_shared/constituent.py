@@ -1,7 +1,7 @@
 """A constituent: its value, how sure that is, and the limits that it is held to."""
 
 from atline_shared.heads import build_head
-from atline_shared.verdicts import FAIL, OUTLIER, WARN, Observation
+from atline_shared.verdicts import Observation
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -99,23 +99,23 @@ class Estimate(Observation):
             low, high = constituent.range
             margin = constituent.half_width or 0
             inside = (self.predicted >= low - margin) & (self.predicted <= high + margin)
-            yield inside, OUTLIER, self._beyond_range
+            yield inside, "beyond_range", self._beyond_range
         if constituent.spread_limit:
-            yield self.spread <= constituent.spread_limit, OUTLIER, self._too_unsure
+            yield self.spread <= constituent.spread_limit, "uncertain", self._too_unsure
         if constituent.disturbance:
-            yield self.disturbance <= constituent.disturbance["limit"], OUTLIER, self._disturbed
+            yield self.disturbance <= constituent.disturbance["limit"], "disturbed", self._disturbed
         if constituent.spec_steps:
             low, high = constituent.spec_steps
             steps = constituent.steps(self.value)
-            yield (steps >= low) & (steps <= high), FAIL, self._out_of_spec
+            yield (steps >= low) & (steps <= high), "out_of_spec", self._out_of_spec
             if self.half_width is not None:
                 reach = self.half_width * constituent.steps_per_unit
                 clear = (steps - reach >= low) & (steps + reach <= high)
-                yield clear | (steps < low) | (steps > high), WARN, self._near_spec
+                yield clear | (steps < low) | (steps > high), "near_spec", self._near_spec
         if constituent.warn_steps:
             low, high = constituent.warn_steps
             steps = constituent.steps(self.value)
-            yield (steps >= low) & (steps <= high), WARN, self._past_warning
+            yield (steps >= low) & (steps <= high), "past_warning", self._past_warning
 
     def _beyond_range(self) -> str:
         text = self.constituent.text

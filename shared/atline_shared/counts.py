@@ -7,7 +7,7 @@ cumulative sums and a burst test watch what it fails to foresee.
 
 from atline_shared.errors import AtlineError, ModelError
 from atline_shared.model import Model
-from atline_shared.verdicts import FAIL, Evaluation, Observation
+from atline_shared.verdicts import Evaluation, Observation, Reason
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -91,7 +91,7 @@ class CountAlarm(Observation):
         self.alarm = alarm
 
     def checks(self) -> "Checks":
-        yield self.alarm is None, FAIL, lambda: self.alarm or ""
+        yield self.alarm is None, "count_alarm", lambda: self.alarm or ""
 
 
 class Monitor:
@@ -125,7 +125,7 @@ class Monitor:
             self.reset()
         if not 0 <= counts < 1e15:
             self.reset()
-            return Evaluation(fault="the count is missing or impossible")
+            return Evaluation(fault=Reason("missing_value", "the count is missing or impossible"))
         self._model.check_interval(seconds)
         self._counts += counts
         self._seconds += seconds

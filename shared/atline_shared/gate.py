@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from atline_shared.hints import Array, Checks, Number, Ops, Part
+    from atline_shared.reasons import Code
     from atline_shared.views import Views
 
 
@@ -28,6 +29,7 @@ class Gate:
         self.coverage: float = part["coverage"]
         self.limit: float = part["limit"]
         self.verdict: str = part["verdict"]
+        self.code: Code = "unlike_calibration" if self.verdict == OUTLIER else "not_conforming"
         # The lowest and the highest training reading in each channel, for drawing.
         self.band: dict[str, Array] | None = part.get("band")
         self.tolerances: list[float] = [part["tolerance"]]
@@ -80,7 +82,7 @@ class GateScore(Observation):
         self.gate, self.score = gate, score
 
     def checks(self) -> "Checks":
-        yield self.score <= self.gate.limit, self.gate.verdict, self._unlike
+        yield self.score <= self.gate.limit, self.gate.code, self._unlike
 
     def _unlike(self) -> str:
         known = "the calibration" if self.gate.verdict == OUTLIER else "the accepted material"

@@ -3,14 +3,16 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, BinaryIO, Protocol, TypeAlias
 
+from atline_shared.reasons import Code
+
 # A vector for each spectrum, or a constant vector or matrix, in either back end's own type.
 Array: TypeAlias = Any
 # A number for each spectrum: a float for one spectrum, a column for a batch.
 Number: TypeAlias = Any
 # One part of a model as the file describes it, with its arrays unpacked.
 Part: TypeAlias = dict[str, Any]
-# Whether a rule holds, the verdict if it does not, and how to put that in words.
-Check: TypeAlias = tuple[Any, str, Callable[[], str]]
+# Whether a rule holds, the code if it does not, and how to put that in words.
+Check: TypeAlias = tuple[Any, Code, Callable[[], str]]
 Checks: TypeAlias = Iterator[Check]
 # Takes every view of a spectrum, and gives one number.
 Measure: TypeAlias = Callable[[list[Array]], Number]

@@ -6,7 +6,7 @@ from atline_shared.channels import match_channels
 from atline_shared.constituent import Constituent
 from atline_shared.errors import ChannelError, ModelError
 from atline_shared.gate import Gate, GateScore
-from atline_shared.verdicts import Evaluation, Observation, Result, judge
+from atline_shared.verdicts import Evaluation, Observation, Reason, Result, judge
 from atline_shared.views import TINY, Views
 
 try:
@@ -40,15 +40,15 @@ def _contrast(reading: "Array", ops: "Ops") -> "Number":
     return ops.dot(changes, changes) / size
 
 
-def _fault(numbers: "Sequence[float]") -> "str | None":
+def _fault(numbers: "Sequence[float]") -> "Reason | None":
     if numbers[0] <= LEAST_CONTRAST:
-        return "the reading is flat: every channel has the same value"
+        return Reason("flat_reading", "the reading is flat: every channel has the same value")
     if not math.isfinite(sum(numbers)):
-        return "the reading has a missing or impossible value"
+        return Reason("missing_value", "the reading has a missing or impossible value")
     return None
 
 
-def reading_fault(values: "Sequence[float]") -> "str | None":
+def reading_fault(values: "Sequence[float]") -> "Reason | None":
     """Why no model could score this reading, or None."""
     measure = DEFAULT_OPS.quietly(lambda reading: [_contrast(reading, DEFAULT_OPS)])
     return _fault(measure(DEFAULT_OPS.vector(values)))

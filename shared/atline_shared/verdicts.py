@@ -5,10 +5,41 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from atline_shared.hints import Checks, Number
+    from atline_shared.reasons import Code
 
 PASS, WARN, FAIL, OUTLIER, FAULT = "pass", "warn", "fail", "outlier", "fault"
 # The last one that applies wins.
 VERDICTS = (PASS, WARN, FAIL, OUTLIER, FAULT)
+
+_CODES: "dict[str, tuple[Code, ...]]" = {
+    WARN: (
+        "near_spec", "past_warning", "class_unsure", "check_warning", "check_overdue",
+        "count_unchecked", "series_unlike",
+    ),
+    FAIL: (
+        "out_of_spec", "not_conforming", "class_not_accepted", "repack_failed",
+        "check_past_action", "count_alarm", "rate_alarm", "alarm_latched",
+    ),
+    OUTLIER: (
+        "beyond_range", "uncertain", "disturbed", "unlike_calibration", "repack_outlier",
+        "repacks_disagree", "too_wet",
+    ),
+}  # fmt: skip
+
+
+def verdict_of(code: "Code") -> str:
+    """The verdict that a code brings. Any code that is not known to be milder is a fault."""
+    for verdict, codes in _CODES.items():
+        if code in codes:
+            return verdict
+    return FAULT
+
+
+class Reason:
+    """Why a result is no pass. Programs go by the `code`, and the `text` is for people alone."""
+
+    def __init__(self, code: "Code", text: str) -> None:
+        self.code, self.text, self.verdict = code, text, verdict_of(code)
 
 
 class Observation:
@@ -35,19 +66,27 @@ class Evaluation:
     ruled = True
 
     def __init__(
-        self, observations: "Sequence[Observation]" = (), fault: "str | None" = None
+        self, observations: "Sequence[Observation]" = (), fault: "Reason | None" = None
     ) -> None:
         self.observations, self.fault = observations, fault
 
 
 class Result:
-    """`values` are unrounded; `reasons` come worst first, and only a pass has none."""
+    """A verdict with its unrounded `values`, and its `findings`, worst first. A pass has none."""
 
     def __init__(
-        self, verdict: "str | None", reasons: "list[str]", observations: "Sequence[Observation]"
+        self, verdict: "str | None", findings: "list[Reason]", observations: "Sequence[Observation]"
     ) -> None:
-        self.verdict, self.reasons, self.observations = verdict, reasons, observations
+        self.verdict, self.findings, self.observations = verdict, findings, observations
         self.values: dict[str, Number] = {o.name: o.value for o in observations if o.name}
+
+    @property
+    def reasons(self) -> "list[str]":
+        return [reason.text for reason in self.findings]
+
+    @property
+    def codes(self) -> "list[str]":
+        return [reason.code for reason in self.findings]
 
     @property
     def shown(self) -> "dict[str, str]":
@@ -65,21 +104,21 @@ class Result:
         return f"Result(verdict={self.verdict!r}, values={self.values}, reasons={self.reasons})"
 
 
-def judge(evaluation: Evaluation, findings: "Sequence[tuple[str, str]]" = ()) -> Result:
-    """The verdict on an evaluation. `findings` are further (verdict, reason) pairs that apply."""
+def judge(evaluation: Evaluation, findings: "Sequence[Reason]" = ()) -> Result:
+    """The verdict on an evaluation. `findings` are further reasons that apply."""
     observations = evaluation.observations
-    broken = [] if evaluation.fault is None else [(FAULT, evaluation.fault)]
+    broken = [] if evaluation.fault is None else [evaluation.fault]
     for observation in observations:
-        for holds, verdict, explain in observation.checks():
+        for holds, code, explain in observation.checks():
             if not holds:
-                broken.append((verdict, explain()))
+                broken.append(Reason(code, explain()))
     broken += findings
     ruled = observations and evaluation.ruled
     if not broken:
         return Result(PASS if ruled else None, [], observations)
 
-    worst = VERDICTS[max(VERDICTS.index(verdict) for verdict, _ in broken)]
-    reasons = [why for level in reversed(VERDICTS) for verdict, why in broken if verdict == level]
-    if worst == FAULT:
-        return Result(FAULT, [why for verdict, why in broken if verdict == FAULT], ())
-    return Result(worst if ruled else None, reasons, observations)
+    # This keeps the order within a verdict, which MicroPython's sort would not.
+    broken = [each for level in reversed(VERDICTS) for each in broken if each.verdict == level]
+    if broken[0].verdict == FAULT:
+        return Result(FAULT, [each for each in broken if each.verdict == FAULT], ())
+    return Result(broken[0].verdict if ruled else None, broken, observations)

@@ -96,7 +96,7 @@ def test_as7265x_sorts_its_channels(piece):
 
 
 def test_as726x_needs_its_chip_named_and_lights_with_100(piece):
-    assert "--chip" in Talk("as726x", AS726X).identify().reason
+    assert "--chip" in Talk("as726x", AS726X).identify().text
     talk = Talk("as726x", AS726X, piece, chip="as7262")
     assert talk.identify().channels == [450, 500, 550, 570, 600, 650]
     assert talk.measure().values == [10, 20, 30, 40, 50, 60]
@@ -119,7 +119,7 @@ def test_as726x_needs_its_chip_named_and_lights_with_100(piece):
 def test_as7265x_faults(piece, change, reason):
     talk = Talk("as7265x", AS7265X | change, piece)
     answer = talk.identify()
-    assert reason in (talk.measure() if isinstance(answer, Identity) else answer).reason
+    assert reason in (talk.measure() if isinstance(answer, Identity) else answer).text
 
 
 @pytest.mark.parametrize(
@@ -148,8 +148,8 @@ def test_gmc_awaits_a_version_that_comes_in_pieces():
 
 
 def test_gmc_refuses_an_unknown_model_or_another_width():
-    assert "not a known" in Talk("gmc", gmc(b"GMC-900Re 1.00", "0001", "")).identify().reason
-    assert "corrupt" in Talk("gmc", gmc(b"GMC-320Re 4.26", "00000001", "")).identify().reason
+    assert "not a known" in Talk("gmc", gmc(b"GMC-900Re 1.00", "0001", "")).identify().text
+    assert "corrupt" in Talk("gmc", gmc(b"GMC-320Re 4.26", "00000001", "")).identify().text
 
 
 def test_radpro_counts_across_the_wrap(piece):
@@ -169,7 +169,7 @@ def test_radpro_counts_across_the_wrap(piece):
 def test_radpro_faults(piece, asked, reply, reason):
     talk = Talk("radpro", RADPRO | {asked: reply}, piece)
     talk.identify()
-    assert reason in talk.measure().reason
+    assert reason in talk.measure().text
 
 
 def test_radpro_remembers_a_step_back_that_later_pulses_would_hide():
@@ -177,22 +177,22 @@ def test_radpro_remembers_a_step_back_that_later_pulses_would_hide():
     pulses = [b"OK %d\r\n" % count for count in (500, 10, 600) for _ in range(3)]
     talk = Talk("radpro", RADPRO | {b"GET tubeTime\r\n": clock, b"GET tubePulseCount\r\n": pulses})
     talk.identify()
-    assert "was reset" in talk.measure().reason
+    assert "was reset" in talk.measure().text
 
 
 def test_mightyohm_sums_its_seconds_and_notices_a_restart(piece):
     talk = Talk("mightyohm", piece=piece, interval=3)
     talk.identify(b"SLOW\r\n" + BANNER + LINE)
     assert vars(talk.measure(LINE * 2)) == {"counts": 3, "seconds": 3, "sample": ""}
-    assert "restarted" in talk.measure(LINE + BANNER).reason
-    assert "gap" in talk.measure().reason
+    assert "restarted" in talk.measure(LINE + BANNER).text
+    assert "gap" in talk.measure().text
 
 
 def test_mightyohm_finds_a_changed_digit_once_it_knows_the_minute():
     talk, line = Talk("mightyohm"), b"CPS, 1, CPM, 60, uSv/hr, 0.34, SLOW\r\n"
     talk.identify(line * 60)
     assert {talk.measure().counts for _ in range(60)} == {1}
-    assert "disagree" in talk.measure(line.replace(b"1", b"7")).reason
+    assert "disagree" in talk.measure(line.replace(b"1", b"7")).text
 
 
 def printing(piece=10**6, **settings):
@@ -230,7 +230,7 @@ def test_neither_half_a_line_nor_an_old_one_is_taken_for_a_new_sample():
     talk.identify(b"25")
     assert isinstance(talk.measure(b",0.41\n"), Idle)
     assert talk.measure(b"1,2\n3,4\n5").values == [1, 2]
-    assert "no reply" in talk.measure(b"5,6\n", fresh=True).reason
+    assert "no reply" in talk.measure(b"5,6\n", fresh=True).text
 
 
 def test_a_printing_counter_states_its_seconds_or_needs_an_interval():

@@ -55,7 +55,7 @@ def test_the_documented_exchange(deliver):
     assert (identity.channels, identity.settings) == ([1680, 1940, 2100], {"gain": 2})
     assert reading.sample == "lot 17"
     assert reading.values == pytest.approx([0.30103, 1, 2], abs=1e-5)
-    assert fault.reason == "the head reports: no sample cup"
+    assert fault.text == "the head reports: no sample cup"
 
 
 def test_a_weak_signal_survives_a_huge_dark_count():
@@ -87,7 +87,7 @@ def test_no_flipped_bit_gives_another_reading():
     ],
 )
 def test_a_bad_frame_is_a_fault(change, reason):
-    assert reason in answer(measuring(), sealed(FRAME | change)).reason
+    assert reason in answer(measuring(), sealed(FRAME | change)).text
 
 
 @pytest.mark.parametrize(
@@ -106,7 +106,7 @@ def test_a_bad_frame_is_a_fault(change, reason):
 def test_a_bad_identity_names_its_field(change):
     driver = FilterWheel()
     driver.identify()
-    assert f"{next(iter(change))} must" in answer(driver, sealed(HEAD | change)).reason
+    assert f"{next(iter(change))} must" in answer(driver, sealed(HEAD | change)).text
 
 
 def test_a_late_frame_is_not_taken_for_the_next():
@@ -117,7 +117,7 @@ def test_a_late_frame_is_not_taken_for_the_next():
 @pytest.mark.parametrize(("last_seq", "request_line"), [(0, b"MEASURE 8"), (8, b"MEASURE 9")])
 def test_no_number_is_used_again_after_a_restart(last_seq, request_line):
     driver = measuring()
-    assert "restarted" in answer(driver, sealed({"type": "restarted", "seq": 7})).reason
+    assert "restarted" in answer(driver, sealed({"type": "restarted", "seq": 7})).text
     driver.identify()
     answer(driver, sealed(HEAD | {"last_seq": last_seq}))
     driver.measure()

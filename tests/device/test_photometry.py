@@ -26,7 +26,7 @@ def reason(bench):
 
 def test_references_are_asked_for_in_turn_and_use_no_row():
     bench, subject = sensor()
-    assert "Block the beam, then run `atline-device reference dark`" in reason(bench)
+    assert "the dark reference is missing. Block the beam" in reason(bench)
     subject.present("dark")
     bench.do("dark")
     assert "Present the white tile" in reason(bench)

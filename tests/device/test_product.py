@@ -88,7 +88,7 @@ checks, limits = CheckSamples(), {"warning": {"fat": 1}, "action": {"fat": 2}, "
 checks.recall(Note(CHECK_SET, "", dict(limits, values={"fat": 5.5}), product.name), 0)
 found = checks.compare(product, result)
 checks.conclude(product, judge(product.evaluate(json.loads(sys.argv[-1]), False), found), 0)
-print(json.dumps([result.shown, result.reasons, found[0][1], checks.state(product, 0)]))
+print(json.dumps([result.shown, result.reasons, found[0].text, checks.state(product, 0)]))
 """
     adjustment = {"fat": {"slope": 1.1, "bias": 1}}
     ours = scored(model, reading, adjustment, moisture_basis=12, limits_on="basis")

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from atline_shared import Evaluation, judge, load_model, reading_fault
+from atline_shared import Evaluation, Reason, judge, load_model, reading_fault
 from atline_shared.constituent import Constituent
 from atline_shared.ops_loops import LoopOps
 from atline_shared.ops_numpy import NumpyOps
@@ -60,7 +60,10 @@ def test_the_worst_rule_that_applies_wins(value, verdict, reason):
 
 
 def test_a_fault_has_no_values():
-    result = judge(Evaluation([estimate(3.0)]), [("warn", "overdue"), ("fault", "check failed")])
+    result = judge(
+        Evaluation([estimate(3.0)]),
+        [Reason("check_overdue", "overdue"), Reason("check_failed", "check failed")],
+    )
     assert (result.verdict, result.values, result.reasons) == ("fault", {}, ["check failed"])
 
 

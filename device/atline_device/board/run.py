@@ -14,7 +14,7 @@ from atline_device.board.pins import BUTTONS, Button, Outputs
 from atline_device.core.cycle import Cycle
 from atline_device.core.events import ACKNOWLEDGE, ALARM, REFUSED, Command, Measurement, Note
 from atline_device.core.settings import Settings
-from atline_shared import AtlineError, Evaluation, judge, load_model
+from atline_shared import AtlineError, Evaluation, Reason, judge, load_model
 from atline_shared.verdicts import FAULT
 
 TYPE_CHECKING = False
@@ -49,7 +49,13 @@ class Board:
                     self._measure(rates[0])
                 except AtlineError as error:
                     self._result(
-                        Measurement(judge(Evaluation(fault=str(error))), None, "", [], None)
+                        Measurement(
+                            judge(Evaluation(fault=Reason("cannot_start", str(error)))),
+                            None,
+                            "",
+                            [],
+                            None,
+                        )
                     )
                 rates = rates[1:] + rates[:1]
                 self._feed()
@@ -120,7 +126,9 @@ class Board:
         try:
             self._log.append("result", line)
         except OSError as error:  # What is not stored is not shown.
-            fault = judge(Evaluation(fault=f"the log cannot be written ({error})"))
+            fault = judge(
+                Evaluation(fault=Reason("cannot_store", f"the log cannot be written ({error})"))
+            )
             line = Measurement(fault, measurement.product, "", [], None).record(None, line["time"])
         self._outputs.show(line["verdict"])
         print(json.dumps(line))

@@ -70,7 +70,9 @@ class _Sensor(Dialogue):
         hardware = ascii_text((yield from self._ask(b"ATVERHW", _payload)))
         name, centres = self._recognise(firmware, hardware.upper())
         if b"N/A" in (yield from self._ask(b"ATTEMP", _payload)):
-            raise Trouble("one of the sensor's chips does not answer: check the board")
+            raise Trouble(
+                "instrument_fault", "one of the sensor's chips does not answer: check the board"
+            )
         for register, value in self._registers + [("ATTCSMD", 2)]:
             yield from self._set(register, value)
         for led in range(1, 2 * self._chips):
@@ -90,16 +92,22 @@ class _Sensor(Dialogue):
             unlit = yield from self._frame(0)
             for register, value in self._registers:
                 if (yield from self._ask(register.encode(), _payload)) != str(value).encode():
-                    raise Trouble("the sensor restarted and lost its settings: check its power")
+                    raise Trouble(
+                        "restarted", "the sensor restarted and lost its settings: check its power"
+                    )
         except Trouble:
             self.identity = None  # Setting it up again also switches the lamp off.
             raise
         if lit == before and lit != unlit:
-            raise Trouble("frozen frames: the sensor repeats old counts; switch it off and on")
+            raise Trouble(
+                "frozen", "frozen frames: the sensor repeats old counts; switch it off and on"
+            )
         if max(lit) >= SATURATED or max(unlit) >= SATURATED:
             frame = lit if max(lit) >= SATURATED else unlit
             where = int(self._channels[frame.index(max(frame))])
-            raise Trouble(f"saturated at {where} nm: lower the gain, or look for stray light")
+            raise Trouble(
+                "saturated", f"saturated at {where} nm: lower the gain, or look for stray light"
+            )
         net = [float(on - off) for on, off in zip(lit, unlit)]
         return Reading(net, "", {"lit": lit, "unlit": unlit})
 
@@ -118,7 +126,7 @@ class _Sensor(Dialogue):
                 self._last_frame = frame
                 return frame
             previous = frame
-        raise Trouble(CORRUPT + "; on a slow link, lengthen the integration time")
+        raise Trouble(CORRUPT[0], CORRUPT[1] + "; on a slow link, lengthen the integration time")
 
     def _counts(self, line: bytes) -> "list[int] | None":
         fields = [whole(field.strip()) for field in (_payload(line) or b"").split(b",")]
@@ -135,9 +143,14 @@ class AS7265x(_Sensor):
 
     def _recognise(self, firmware: str, hardware: str) -> "tuple[str, tuple[int, ...]]":
         if hardware != "0X4041":
-            raise Trouble(f"hardware {hardware} is no AS7265x: try --instrument as726x")
+            raise Trouble(
+                "wrong_instrument", f"hardware {hardware} is no AS7265x: try --instrument as726x"
+            )
         if firmware.split(".")[0] not in ("11", "12"):
-            raise Trouble(f"firmware {firmware} may order its channels otherwise: load 11 or 12")
+            raise Trouble(
+                "wrong_instrument",
+                f"firmware {firmware} may order its channels otherwise: load 11 or 12",
+            )
         near_infrared, middle = (610, 680, 730, 760, 810, 860), (560, 585, 645, 705, 900, 940)
         return "AS7265x", near_infrared + middle + (410, 435, 460, 485, 510, 535)
 
@@ -151,12 +164,15 @@ class AS726x(_Sensor):
 
     def _recognise(self, firmware: str, hardware: str) -> "tuple[str, tuple[int, ...]]":
         if hardware == "0X4041":
-            raise Trouble("this is an AS7265x: use --instrument as7265x")
+            raise Trouble("wrong_instrument", "this is an AS7265x: use --instrument as7265x")
         if firmware.split(".")[0] != "2":
-            raise Trouble(f"firmware {firmware} is not known: load version 2")
+            raise Trouble("wrong_instrument", f"firmware {firmware} is not known: load version 2")
         chip = self._chip or {"3E": "as7262", "3F": "as7263"}.get(hardware[-2:])
         if chip == "as7262":
             return "AS7262", (450, 500, 550, 570, 600, 650)
         if chip == "as7263":
             return "AS7263", (610, 680, 730, 760, 810, 860)
-        raise Trouble(f"hardware {hardware} does not name the chip: give --chip as7262 or as7263")
+        raise Trouble(
+            "wrong_instrument",
+            f"hardware {hardware} does not name the chip: give --chip as7262 or as7263",
+        )

@@ -1,7 +1,7 @@
 """The check sample: material of known values, which alone can show that an analyser has drifted."""
 
 from atline_device.core.events import CHECK_FAILED, CHECK_PASSED, CHECK_SET, CHECK_WARNING, Note
-from atline_shared.verdicts import FAIL, PASS, WARN
+from atline_shared.verdicts import PASS, WARN, Reason
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -9,9 +9,11 @@ if TYPE_CHECKING:
 
     from atline_device.core.product import Product
     from atline_shared import Result
+    from atline_shared.reasons import Code
 
 NEVER_CHECKED = "never checked"
-REMEDY = "Present the check sample, then run `atline-device check-sample`"
+REMEDY = "Present the check sample"
+_LIMITS: "list[tuple[Code, str]]" = [("check_past_action", "action"), ("check_warning", "warning")]
 
 
 class CheckSamples:
@@ -43,18 +45,21 @@ class CheckSamples:
     def sample(self, product: "Product") -> "dict[str, Any] | None":
         return self._samples[product.name][0] if product.name in self._samples else None
 
-    def obstacle(self, product: "Product") -> "str | None":
+    def obstacle(self, product: "Product") -> "Reason | None":
         for name, cleared in self._failed.items():
             if product.name not in cleared:
-                return f"the check sample of {name} failed. Put the analyser right. {REMEDY}"
+                text = f"the check sample of {name} failed. Put the analyser right. {REMEDY}"
+                return Reason("check_failed", text)
         return None
 
-    def findings(self, product: "Product", now_ms: int) -> "list[tuple[str, str]]":
+    def findings(self, product: "Product", now_ms: int) -> "list[Reason]":
         findings = []
         if product.name in self._warned:
-            findings.append((WARN, "the last check was past its warning limit. " + REMEDY))
+            findings.append(
+                Reason("check_warning", "the last check was past its warning limit. " + REMEDY)
+            )
         if self._left_ms(product, now_ms) == 0:
-            findings.append((WARN, "the check is overdue. " + REMEDY))
+            findings.append(Reason("check_overdue", "the check is overdue. " + REMEDY))
         return findings
 
     def state(self, product: "Product", now_ms: int) -> str:
@@ -75,23 +80,32 @@ class CheckSamples:
             "due_in_s": left_ms and (left_ms + 999) // 1000,
         }
 
-    def compare(self, product: "Product", result: "Result") -> "list[tuple[str, str]]":
+    def compare(self, product: "Product", result: "Result") -> "list[Reason]":
         """Findings for `judge`. As with any limit, it is the value as shown that is judged."""
         sample, shown, findings = self._samples[product.name][0], result.shown, []
         for name in sorted(sample["values"]):
             known = sample["values"][name]
             if name not in shown:
-                findings.append((FAIL, f"the model gives no {name}. Set the check sample again"))
+                findings.append(
+                    Reason(
+                        "check_past_action",
+                        f"the model gives no {name}. Set the check sample again",
+                    )
+                )
             elif isinstance(known, str):
                 if shown[name] != known:
-                    findings.append((FAIL, f"{name} is {shown[name]}, and should be {known}"))
+                    findings.append(
+                        Reason(
+                            "check_past_action", f"{name} is {shown[name]}, and should be {known}"
+                        )
+                    )
             else:
                 # The allowance is for rounding, in 32 bits too, where a value is on its limit.
                 off = abs(float(shown[name]) - known) - 5e-7 * abs(known)
-                for verdict, kind in ((FAIL, "action"), (WARN, "warning")):
+                for code, kind in _LIMITS:
                     if not off <= sample[kind][name]:
                         limit = f"the {kind} limit, {known:g} +/- {sample[kind][name]:g}"
-                        findings.append((verdict, f"{name} {shown[name]} is past {limit}"))
+                        findings.append(Reason(code, f"{name} {shown[name]} is past {limit}"))
                         break
         return findings
 

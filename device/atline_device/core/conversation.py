@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
     from atline_device.core.driver import Answer, Identity
     from atline_device.core.settings import Settings
+    from atline_shared.reasons import Code
 
     T = TypeVar("T")
     Script: TypeAlias = Generator[bytes, None, T]
@@ -23,12 +24,19 @@ GAP_MS = 1700  # Frames come each second, so by now one is missing.
 MAX_BACKLOG = 4096  # Frames that may wait for the cycle.
 MAX_RATE = 100_000  # Counts a second: a Geiger tube is dead for at least 10 µs after each.
 
-SILENT = "no reply from the instrument: check its power, cable and baud rate"
-CORRUPT = "corrupt reply: check the cable and the baud rate"
+# The code and the text of the two faults that any instrument can have.
+SILENT: "tuple[Code, str]" = (
+    "no_reply",
+    "no reply from the instrument: check its power, cable and baud rate",
+)
+CORRUPT: "tuple[Code, str]" = ("corrupt_reply", "corrupt reply: check the cable and the baud rate")
 
 
 class Trouble(Exception):
-    """Ends a script with a `Fault`."""
+    """Trouble ends a script with a `Fault`."""
+
+    def __init__(self, code: "Code", text: str) -> None:
+        self.fault = Fault(code, text)
 
 
 def whole(text: bytes) -> "int | None":
@@ -76,7 +84,7 @@ class Conversation:
         except StopIteration as end:
             event = end.value
         except Trouble as trouble:
-            event = Fault(str(trouble))
+            event = trouble.fault
         self._script = None
         return b"", [event]
 
@@ -139,7 +147,7 @@ class Dialogue(Conversation):
             if line is not None:
                 self._in_step = True
                 return line
-        raise Trouble(CORRUPT if self._heard_ms > start_ms else SILENT)
+        raise Trouble(*(CORRUPT if self._heard_ms > start_ms else SILENT))
 
     def _ask(self, request: bytes, parse: "Callable[[bytes], T | None]") -> "Script[T]":
         line = None
@@ -152,8 +160,11 @@ class Dialogue(Conversation):
                 return answer
             self._in_step = False
         if line == b"ERROR":
-            raise Trouble(f"the instrument refuses {ascii_text(request)}: check --instrument")
-        raise Trouble(SILENT if line is None else CORRUPT)
+            raise Trouble(
+                "wrong_instrument",
+                f"the instrument refuses {ascii_text(request)}: check --instrument",
+            )
+        raise Trouble(*(SILENT if line is None else CORRUPT))
 
 
 class Ticker(Conversation):
@@ -168,7 +179,7 @@ class Ticker(Conversation):
     def _keep(self, frame: "int | Fault") -> None:
         self._frame_ms = self._now_ms
         if len(self._frames) >= MAX_BACKLOG:
-            self._frames = [Fault("counts came faster than they could be stored")]
+            self._frames = [Fault("gap", "counts came faster than they could be stored")]
         self._frames.append(frame)
 
     def _measure(self, fresh: bool) -> "Script[Answer]":
@@ -183,13 +194,13 @@ class Ticker(Conversation):
     def _next_second(self) -> "Script[int]":
         while not self._frames:
             if self._now_ms - self._frame_ms >= GAP_MS:
-                self._keep(Fault("a gap in the counts: check the counter's power and cable"))
+                self._keep(Fault("gap", "a gap in the counts: check the counter's power and cable"))
             else:
                 yield b""
         frame = self._frames.pop(0)
         if isinstance(frame, Fault):
             self._lose_track()
-            raise Trouble(frame.reason)
+            raise Trouble(frame.code, frame.text)
         return frame
 
     def _lose_track(self) -> None:

@@ -13,8 +13,8 @@ from atline_device.core.events import (
     Measurement,
     Note,
 )
-from atline_shared import AtlineError, Evaluation, judge
-from atline_shared.verdicts import FAIL, WARN, Observation
+from atline_shared import AtlineError, Evaluation, Reason, judge
+from atline_shared.verdicts import FAIL, Observation
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ class Rate(Observation):
 
     def checks(self) -> "Checks":
         if self._alarm is not None:
-            yield float(self.shown()) <= self._alarm, FAIL, self._too_high
+            yield float(self.shown()) <= self._alarm, "rate_alarm", self._too_high
 
     def _too_high(self) -> str:
         return f"rate {self.shown()} /s is above the alarm rate {self._alarm:g} /s"
@@ -111,7 +111,7 @@ class Counting:
         self._alarm = None
         return self._reset("the alarm was acknowledged") + [note]
 
-    def obstacle(self, now_ms: int, kind: str = MEASURE) -> "str | None":
+    def obstacle(self, now_ms: int, kind: str = MEASURE) -> "Reason | None":
         return None
 
     def status(self, now_ms: int) -> "dict[str, Any]":
@@ -129,19 +129,21 @@ class Counting:
             result = self._judge(event, events, fault is None)
         else:
             assert isinstance(event, Fault)
-            fault = event.reason
+            fault = event
         if fault is not None:
             result = judge(Evaluation(fault=fault))
             events += self._reset("a fault left a gap")
         sample = command.sample or event.sample
         return events + [Measurement(result, self.product, sample, [], raw)]
 
-    def _tube_fault(self, count: Count) -> "str | None":
+    def _tube_fault(self, count: Count) -> "Reason | None":
         self._silent_s = 0 if count.counts else self._silent_s + count.seconds
         if self._silent_s * (self._settings.background or LEAST_BACKGROUND) >= SILENT_COUNTS:
-            return f"no pulse for {self._silent_s:g} s: check the tube and its high voltage"
+            text = f"no pulse for {self._silent_s:g} s: check the tube and its high voltage"
+            return Reason("silent_tube", text)
         if count.counts / count.seconds * self._settings.dead_time_us * 1e-6 >= MOST_DEAD:
-            return "the tube is overloaded, and the true rate may be far higher: move it away"
+            text = "the tube is overloaded, and the true rate may be far higher: move it away"
+            return Reason("saturated", text)
         return None
 
     def _judge(self, count: Count, events: "list[Note | Measurement]", sound: bool) -> "Result":
@@ -150,14 +152,16 @@ class Counting:
             try:
                 observations += self._monitor.update(count.counts, count.seconds).observations
             except AtlineError as error:
-                findings.append((WARN, f"the model could not check this count: {error}"))
+                text = f"the model could not check this count: {error}"
+                findings.append(Reason("count_unchecked", text))
                 events += self._reset("a count of another length left a gap")
             else:
                 self._monitor_used = not self._monitor.completed
                 if self._monitor.completed:
                     events.append(Note(MONITOR_RESET, "the monitor starts afresh: a series ended"))
         if self._alarm:
-            findings.append((FAIL, "an alarm awaits acknowledgement: " + self._alarm))
+            text = "an alarm awaits acknowledgement: " + self._alarm
+            findings.append(Reason("alarm_latched", text))
         evaluation = Evaluation(observations)
         evaluation.ruled = bool(self._monitor or self._settings.alarm_rate or self._alarm)
         result = judge(evaluation, findings)

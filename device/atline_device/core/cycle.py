@@ -4,7 +4,7 @@ from atline_device.core.driver import Fault, Identity, Idle, Unidentified
 from atline_device.core.events import ACKNOWLEDGE, CHECK, MEASURE, Command, Measurement, Note
 from atline_device.core.instruments import is_counter, make_driver
 from atline_device.core.product import Product
-from atline_shared import AtlineError
+from atline_shared import AtlineError, Reason
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -62,8 +62,8 @@ class Cycle:
         self._retry_ms: int | None = None
         self._busy = False
         self._serving = self.routine
-        self._lost: str | None = None
-        self._trouble: str | None = None
+        self._lost: Reason | None = None
+        self._trouble: Reason | None = None
 
     def vet(self, product: "Product | None") -> None:
         """Raise `AtlineError` unless this product suits the instrument, and can be taken now."""
@@ -109,7 +109,8 @@ class Cycle:
         if obstacle or self.identity is None:
             state = "blocked" if obstacle else "starting"
         connection = "connected" if self.identity else "connecting"
-        status: dict[str, Any] = {"state": state, "obstacle": obstacle}
+        status: dict[str, Any] = {"state": state, "obstacle": obstacle and obstacle.text}
+        status["obstacle_code"] = obstacle and obstacle.code
         status["connection"] = "lost" if self._lost or self._trouble else connection
         status.update(self.analysis.status(now_ms))
         return status
@@ -130,8 +131,8 @@ class Cycle:
         """The port is gone. A fault follows, so that the last good result is not the last word."""
         if self.identity is None:
             raise Unidentified(reason + ".")
-        self._lost, self._busy = reason, False
-        self._refuse(reason, now_ms)
+        self._lost, self._busy = Reason("connection_lost", reason), False
+        self._refuse(self._lost, now_ms)
 
     def reconnect(self) -> None:
         """The port is back, with who knows what on it."""
@@ -174,18 +175,18 @@ class Cycle:
             self._events += notes
             self.identity, self._trouble, self._retry_ms = answer, None, None
         elif isinstance(answer, Fault) and self.identity is None:
-            raise Unidentified(f"cannot identify the instrument: {answer.reason}.")
+            raise Unidentified(f"cannot identify the instrument: {answer.text}.")
         elif isinstance(answer, Fault) and self._serving is _IDENTIFY:
-            self._trouble = answer.reason
+            self._trouble = answer
             if self._continuous or self._command:
-                self._refuse(answer.reason, now_ms)
+                self._refuse(answer, now_ms)
             self._retry_ms = now_ms + RETRY_MS
         elif not isinstance(answer, Idle):
             self._take(self._serving, answer, now_ms)
 
-    def _refuse(self, reason: str, now_ms: int) -> None:
+    def _refuse(self, reason: Reason, now_ms: int) -> None:
         self._retry_ms = now_ms + RETRY_MS
-        self._take(self._command or self.routine, Fault(reason), now_ms)
+        self._take(self._command or self.routine, Fault(reason.code, reason.text), now_ms)
 
     def _take(self, command: Command, answer: "Reading | Count | Fault", now_ms: int) -> None:
         events = self.analysis.take(command, answer, now_ms)

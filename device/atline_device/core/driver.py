@@ -1,10 +1,12 @@
 """What every driver offers to the measuring cycle, and the events that it answers with."""
 
-from atline_shared import AtlineError
+from atline_shared import AtlineError, Reason
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Protocol, TypeAlias
+
+    from atline_shared.reasons import Code
 
     Answer: TypeAlias = "Identity | Reading | Count | Fault | Idle"
 
@@ -84,10 +86,12 @@ class Idle:
     """Nothing came from an instrument that speaks only when its own button is pressed."""
 
 
-class Fault:
+class Fault(Reason):
     """A request that gave nothing usable, with whatever is known of the sample."""
 
-    def __init__(self, reason: str, sample: str = "", raw: "dict[str, object] | None" = None):
-        self.reason = reason
+    def __init__(
+        self, code: "Code", text: str, sample: str = "", raw: "dict[str, object] | None" = None
+    ) -> None:
+        super().__init__(code, text)
         self.sample = sample
         self.raw = raw

@@ -71,6 +71,7 @@ class Measurement:
             "intervals": self.result.intervals,
             "spread": self.spread,
             "reasons": self.result.reasons,
+            "codes": self.result.codes,
             "kind": self.kind,
             "check": self.check,
             "operator": self.operator,

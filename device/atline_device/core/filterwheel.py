@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from atline_device.core.driver import Answer
+    from atline_shared.reasons import Code
 
 IDENTIFY_TRIES = 5  # Opening a port resets some boards, which then take seconds to start.
 MEASURE_TRIES = 3
@@ -20,7 +21,8 @@ PATIENCE_MS = 1000  # Allowed for a reply, on top of the head's own measuring ti
 QUIET_MS = 100  # Lets the rest of a damaged reply pass before asking again.
 MS_PER_BYTE = 2  # A long reply earns time as it arrives; 9600 baud needs 1.04.
 
-_SILENT = "no reply from the head: check its power and cable"
+_SILENT: "tuple[Code, str]" = ("no_reply", "no reply from the head: check its power and cable")
+_CABLE = "check the cable and the baud rate"
 
 
 def _line_limit(filters: int) -> int:
@@ -89,22 +91,22 @@ class FilterWheel:
 
     def _abandon_try(self) -> "Fault | None":
         if self._lines.waiting:
-            self._trouble = "corrupt reply (cut short): check the cable and the baud rate"
+            self._trouble = "corrupt_reply", f"corrupt reply (cut short): {_CABLE}"
             self._lines.clear()
         self._sent_ms = None
-        return None if self._tries_left else Fault(self._trouble)
+        return None if self._tries_left else Fault(*self._trouble)
 
     def _hear(self, line: bytes) -> "Identity | Reading | Fault | None":
         try:
             reply = unseal(line)
         except ValueError as error:
             self._damaged = True
-            self._trouble = f"corrupt reply ({error}): check the cable and the baud rate"
+            self._trouble = "corrupt_reply", f"corrupt reply ({error}): {_CABLE}"
             return None
         try:
             return self._hear_frame(self._head, reply) if self._head else self._hear_head(reply)
         except ValueError as error:
-            return Fault(f"the head breaks the filterwheel protocol: {error}")
+            return Fault("corrupt_reply", f"the head breaks the filterwheel protocol: {error}")
 
     def _hear_head(self, reply: "dict[str, Any]") -> "Identity | None":
         if reply.get("type") != "head":
@@ -121,13 +123,14 @@ class FilterWheel:
         kind = reply.get("type")
         if reply.get("seq") != self._seq:
             if kind == "frame":
-                self._trouble = "stale frame: the head repeats an old measurement; restart it"
+                stale = "stale frame: the head repeats an old measurement; restart it"
+                self._trouble = "frozen", stale
             return None
         if kind == "frame":
             return head.read(reply)
         if kind == "error":
-            return Fault("the head reports: " + text(reply, "message"))
+            return Fault("instrument_fault", "the head reports: " + text(reply, "message"))
         if kind == "restarted":
             self._head = self.identity = None
-            return Fault("the head restarted: check its power supply")
+            return Fault("restarted", "the head restarted: check its power supply")
         return None

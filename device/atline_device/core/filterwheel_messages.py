@@ -73,7 +73,9 @@ class Head:
             if max(counts) >= self.full_scale:
                 where = self._filter(counts.index(max(counts)))
                 advice = "lower the gain, or look for stray light"
-                return Fault(f"the {beam} count is saturated at {where}: {advice}", name, raw)
+                return Fault(
+                    "saturated", f"the {beam} count is saturated at {where}: {advice}", name, raw
+                )
         # Subtract as integers: a 32-bit float would lose a weak signal on top of a large dark.
         lamp = [r - d for r, d in zip(reference, dark)]
         light = [s - d for s, d in zip(sample, dark)]
@@ -83,7 +85,9 @@ class Head:
         ):
             if min(counts) < self.floor:
                 where = self._filter(counts.index(min(counts)))
-                return Fault(f"too little light from the {beam} at {where}: {advice}", name, raw)
+                return Fault(
+                    "too_dark", f"too little light from the {beam} at {where}: {advice}", name, raw
+                )
         scale = self.scale
         return Reading([scale * log10(r / s) for r, s in zip(lamp, light)], name, raw)
 

@@ -52,7 +52,7 @@ class GMC(Ticker):
         data, width, quiet_ms = self._bytes, self._width, self._now_ms - self._heard_ms
         if len(data) > 4 * MAX_BACKLOG or (width and len(data) % width and quiet_ms >= PIECE_MS):
             self._bytes = b""
-            self._keep(Fault(CORRUPT))
+            self._keep(Fault(*CORRUPT))
         elif received:
             self._frame_ms = self._now_ms
         elif width and data and not len(data) % width and quiet_ms >= FRAME_QUIET_MS:
@@ -60,7 +60,7 @@ class GMC(Ticker):
             for at in range(0, len(data), width):
                 count = int.from_bytes(data[at : at + width], "big")
                 count = count & 0x3FFF if width == 2 else count
-                self._keep(count if count <= MAX_RATE else Fault(CORRUPT))
+                self._keep(count if count <= MAX_RATE else Fault(*CORRUPT))
 
     def _identify(self) -> "Script[Answer]":
         self._width = 0
@@ -70,7 +70,10 @@ class GMC(Ticker):
         model = version[4 : version.index("Re")].strip()
         if model not in TWO_BYTES + FOUR_BYTES:
             known = ", ".join(TWO_BYTES + FOUR_BYTES)
-            raise Trouble(f"{version} is not a known model, so its counts may be misread ({known})")
+            raise Trouble(
+                "wrong_instrument",
+                f"{version} is not a known model, so its counts may be misread ({known})",
+            )
         width = 2 if model in TWO_BYTES else 4
         serial = yield from self._ask(b"<GETSERIAL>>", lambda reply: len(reply) == 7)
         yield from self._ask(b"<GETCPM>>", lambda reply: len(reply) == width)
@@ -90,7 +93,7 @@ class GMC(Ticker):
             reply = yield from self._exchange(request, complete)
             if complete(reply):
                 return reply
-        raise Trouble(CORRUPT if reply else SILENT)
+        raise Trouble(*(CORRUPT if reply else SILENT))
 
     def _exchange(self, request: bytes, complete: "Callable[[bytes], object]") -> "Script[bytes]":
         self._bytes, sent_ms = b"", self._now_ms

@@ -40,13 +40,19 @@ class MightyOhm(Ticker):
     def _read(self, line: bytes) -> "int | Fault":
         found = _LINE.match(line) if len(line) < 64 else None
         if found is None:
-            restarted = b"mightyohm.com" in line
-            return Fault("the counter restarted: check its battery" if restarted else CORRUPT)
+            restarted = Fault("restarted", "the counter restarted: check its battery")
+            return restarted if b"mightyohm.com" in line else Fault(*CORRUPT)
         count, per_minute = int(found.group(1).decode()), int(found.group(2).decode())
         self._minute = self._minute[-59:] + [count]
         if not self._agrees(count, per_minute, found.group(3)):
-            return Fault("the counter's CPS and CPM disagree: a line was lost or damaged")
-        return count if count < SATURATED else Fault("the counter is saturated: move it away")
+            return Fault(
+                "corrupt_reply", "the counter's CPS and CPM disagree: a line was lost or damaged"
+            )
+        return (
+            count
+            if count < SATURATED
+            else Fault("saturated", "the counter is saturated: move it away")
+        )
 
     def _agrees(self, count: int, per_minute: int, mode: bytes) -> bool:
         """CPM is a sum of recent counts, and so serves as a checksum once those are known."""
@@ -62,7 +68,7 @@ class MightyOhm(Ticker):
         start_ms = self._now_ms
         while not self._frames:
             if self._now_ms - start_ms >= FIRST_LINE_MS:
-                raise Trouble(CORRUPT if self._heard_ms > start_ms else SILENT)
+                raise Trouble(*(CORRUPT if self._heard_ms > start_ms else SILENT))
             yield b""
         self.identity = Identity("MightyOhm", "", [], "", {}, COUNTS)
         return self.identity

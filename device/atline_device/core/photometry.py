@@ -5,7 +5,8 @@ from atline_device.core.driver import INTENSITY, Fault, InstrumentError, Reading
 from atline_device.core.events import CHECK, DARK, MEASURE, REPACK, WHITE, Measurement, Note
 from atline_device.core.references import References
 from atline_device.core.repacks import average, compare
-from atline_shared import AtlineError, Evaluation, judge, reading_fault
+from atline_shared import AtlineError, Evaluation, Reason, judge, reading_fault
+from atline_shared.instrument_settings import conflict
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,24 +19,15 @@ if TYPE_CHECKING:
     from atline_shared import Result
 
 
-def _setting(value: "float | str") -> "float | str":
-    """A setting has been through a spreadsheet, which may respell 1 as 1.0, or on as ON."""
-    try:
-        return float(value)
-    except ValueError:
-        return str(value).strip().lower()
-
-
 def _columns(model: "Any", identity: "Identity") -> "list[int]":
     """Where the model's channels are in a reading. Raises if the two do not suit each other."""
     columns: list[int] = model.match(identity.channels, identity.unit)
-    for name, wanted in model.settings.items():
-        actual = identity.settings.get(name, wanted)
-        if _setting(actual) != _setting(wanted):
-            raise InstrumentError(
-                f"the instrument has {name} = {actual}, but the model was calibrated with "
-                f"{wanted}. Change the setting, or calibrate again."
-            )
+    name = conflict(model.settings, identity.settings)
+    if name:
+        raise InstrumentError(
+            f"the instrument has {name} = {identity.settings[name]}, but the model was calibrated "
+            + f"with {model.settings[name]}. Change the setting, or calibrate again."
+        )
     return columns
 
 
@@ -85,7 +77,7 @@ class Photometry:
     def acknowledge(self) -> "list[Note]":
         raise AtlineError("only a counter has alarms to acknowledge.")
 
-    def obstacle(self, now_ms: int, kind: str = MEASURE) -> "str | None":
+    def obstacle(self, now_ms: int, kind: str = MEASURE) -> "Reason | None":
         obstacle = self._references.missing(now_ms) if self._referenced else None
         if self.product and kind == MEASURE:
             return obstacle or self._checks.obstacle(self.product)
@@ -114,25 +106,27 @@ class Photometry:
             command.kind != self._packing or event.sample not in ("", self._packs[0][0].sample)
         ):
             taken = f"{len(self._packs)} of {self._settings.repacks}"
-            events += self._fault(Fault(f"another sample came after only {taken} repacks"), now_ms)
+            text = f"another sample came after only {taken} repacks"
+            events += self._fault(Fault("repacks_unfinished", text), now_ms)
         self._packing = command.kind
         if isinstance(event, Reading):
             obstacle = self.obstacle(now_ms, command.kind)  # A printed line may be long awaited.
             if obstacle:
-                event = Fault(obstacle, event.sample, event.raw)
+                event = Fault(obstacle.code, obstacle.text, event.sample, event.raw)
             elif self._referenced:
                 event = self._references.apply(event)
         if isinstance(event, Fault):
             return events + self._fault(event, now_ms)
         evaluation = self._evaluate(event.values)
         if evaluation.fault:
-            return events + self._fault(Fault(evaluation.fault, event.sample, event.raw), now_ms)
+            fault = Fault(evaluation.fault.code, evaluation.fault.text, event.sample, event.raw)
+            return events + self._fault(fault, now_ms)
         return events + self._pack(event, evaluation, now_ms)
 
     def _fault(self, fault: Fault, now_ms: int) -> "list[Note | Measurement]":
         sample = fault.sample or (self._packs[0][0].sample if self._packs else "")
         self._packs = []
-        result = judge(Evaluation(fault=fault.reason))
+        result = judge(Evaluation(fault=fault))
         return [self._measurement(result, Reading([], sample, fault.raw or {}), {}, now_ms)]
 
     def _pack(
@@ -157,7 +151,7 @@ class Photometry:
         reading: Reading,
         evaluation: Evaluation,
         spread: "dict[str, float]",
-        findings: "list[tuple[str, str]]",
+        findings: "list[Reason]",
         now_ms: int,
     ) -> "list[Note | Measurement]":
         product = self.product

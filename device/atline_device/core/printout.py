@@ -45,11 +45,13 @@ class Printout(Conversation):
             received = received.partition(b"\n")[2]
         if self._lines.waiting and quiet_ms >= UNFINISHED_MS:
             self._lines.clear()
-            self._waiting.append(Fault("a printed line was cut short: check the cable"))
+            self._waiting.append(
+                Fault("corrupt_reply", "a printed line was cut short: check the cable")
+            )
         for line in self._lines.feed(received) if received else ():
             event = self._read(line)
             if len(self._waiting) >= MAX_BACKLOG:
-                self._waiting = [Fault("lines came faster than they could be stored")]
+                self._waiting = [Fault("gap", "lines came faster than they could be stored")]
             if event:
                 self._waiting.append(event)
 
@@ -62,14 +64,19 @@ class Printout(Conversation):
         except ValueError as error:
             cause = "it is not text" if isinstance(error, UnicodeError) else str(error)
             advice = "check the baud rate and the pattern"
-            return Fault(f"cannot read the line '{ascii_text(line[:40])}': {cause}; {advice}")
+            return Fault(
+                "corrupt_reply",
+                f"cannot read the line '{ascii_text(line[:40])}': {cause}; {advice}",
+            )
 
     def _parse(self, text: str) -> "Reading | Count | Fault":
         fields = self._pattern.fields(text)
         sample = fields.get("sample", "").strip()[:MAX_NAME]
         values = self._pattern.numbers(fields["values"], len(self._channels) or 1)
         if self._settings.full_scale and max(values) >= self._settings.full_scale:
-            return Fault("saturated: a number has reached the instrument's full scale", sample)
+            return Fault(
+                "saturated", "saturated: a number has reached the instrument's full scale", sample
+            )
         if not self._counter:
             return Reading(values, sample, {"line": text})
         seconds = self._settings.interval
@@ -108,6 +115,6 @@ class Printout(Conversation):
         patience_s = self._settings.timeout + self._settings.interval * self._counter
         while not self._waiting:
             if self._now_ms - start_ms >= (1000 * patience_s if expected else QUIET_MS):
-                return Fault(SILENT) if expected else Idle()
+                return Fault(*SILENT) if expected else Idle()
             yield b""
         return self._waiting.pop(0)

@@ -2,7 +2,7 @@
 
 from atline_shared import AtlineError
 from atline_shared.constituent import Estimate
-from atline_shared.verdicts import OUTLIER, Observation
+from atline_shared.verdicts import Observation
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def _variant(constituent: "Any", limited: bool, **facts: object) -> "Any":
 
 class _NoDryMatter(Observation):
     def checks(self) -> "Checks":
-        yield False, OUTLIER, lambda: "the sample is too wet to convert to a moisture basis"
+        yield False, "too_wet", lambda: "the sample is too wet to convert to a moisture basis"
 
 
 class Product:

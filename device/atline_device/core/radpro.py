@@ -61,7 +61,7 @@ class RadPro(Dialogue):
         self._start = yield from self._tick(began, self._seconds)
         seconds, counts = self._start[0] - began, (self._start[1] - before) % WRAP
         if seconds <= 0 or counts > MAX_RATE * seconds:
-            raise Trouble(_RESET)
+            raise Trouble("restarted", _RESET)
         return Count(counts, seconds)
 
     def _tick(self, began: int, seconds: int) -> "Script[tuple[int, int]]":
@@ -72,7 +72,9 @@ class RadPro(Dialogue):
             clock = yield from self._read_clock()
             if clock == before:
                 if self._now_ms - ticked_ms > STOPPED_MS:
-                    raise Trouble("the counter's clock stands still: switch the counter on")
+                    raise Trouble(
+                        "frozen", "the counter's clock stands still: switch the counter on"
+                    )
                 yield from self._pause(POLL_MS)
                 continue
             ticked_ms = self._now_ms
@@ -81,11 +83,11 @@ class RadPro(Dialogue):
             pulses = yield from self._read_pulses()
             if self._start and (pulses - self._start[1]) % WRAP > WRAP // 2:
                 self._start = None  # By the next tick, new pulses might hide the step back.
-                raise Trouble(_RESET)
+                raise Trouble("restarted", _RESET)
             prompt = self._now_ms - before_ms <= PROMPT_MS
             if (yield from self._read_clock()) == clock and prompt and clock != began:
                 return clock, pulses
-        raise Trouble("the counter answers too slowly to time its counts: check the link")
+        raise Trouble("gap", "the counter answers too slowly to time its counts: check the link")
 
     def _read_clock(self) -> "Script[int]":
         asked_ms = self._now_ms
@@ -101,4 +103,4 @@ class RadPro(Dialogue):
                 reads.append((yield from self._ask(b"GET tubePulseCount", _number)))
             if max((reads[1] - reads[0]) % WRAP, (reads[2] - reads[1]) % WRAP) < MAX_RATE:
                 return reads[1]
-        raise Trouble(CORRUPT)
+        raise Trouble(*CORRUPT)

@@ -5,6 +5,7 @@ from math import log10
 from atline_device.core.driver import Fault, Reading
 from atline_device.core.events import DARK, REFUSED, WHITE, Note
 from atline_device.core.repacks import average
+from atline_shared import Reason
 from atline_shared.channels import describe
 
 TYPE_CHECKING = False
@@ -49,20 +50,20 @@ class References:
         taken_ms = self._taken[kind][1] if self._values(kind) else None
         return 0 if taken_ms is None else max(0, taken_ms + self._life_ms - now_ms)
 
-    def missing(self, now_ms: int) -> "str | None":
+    def missing(self, now_ms: int) -> "Reason | None":
         """What the operator must do before a sample can be measured, if anything."""
         for kind in (DARK, WHITE):
             if not self.left_ms(kind, now_ms):
                 state = "has expired" if self._values(kind) else "is missing"
-                step = f"{HOW[kind]}, then run `atline-device reference {kind}`"
-                return f"the {kind} reference {state}. {step}"
+                text = f"the {kind} reference {state}. {HOW[kind]}"
+                return Reason("dark_due" if kind == DARK else "white_due", text)
         return None
 
     def take(self, kind: str, scan: "Reading | Fault", now_ms: int) -> "Note | None":
         """Add a scan. Gives a note once the reference has been accepted or refused."""
         if isinstance(scan, Fault):
             self._scans = []
-            return Note(REFUSED, f"the {kind} reference was not taken: {scan.reason}")
+            return Note(REFUSED, f"the {kind} reference was not taken: {scan.text}")
         self._scans.append(scan.values)
         if len(self._scans) < self._wanted_scans:
             return None
@@ -80,13 +81,12 @@ class References:
         dark, white = self._values(DARK), self._values(WHITE)
         raw = dict(reading.raw, dark=dark, white=white)
         if not any(reading.values):
-            return Fault(FROZEN, reading.sample, raw)
+            return Fault("frozen", FROZEN, reading.sample, raw)
         light = [value - zero for value, zero in zip(reading.values, dark)]
         if min(light) <= self._identity.floor:
             cause = "the sample is too dark, the lamp has failed, or the sensor is frozen"
-            return Fault(
-                f"too little light at {self._weakest(light)}: {cause}", reading.sample, raw
-            )
+            text = f"too little light at {self._weakest(light)}: {cause}"
+            return Fault("too_dark", text, reading.sample, raw)
         ratios = [value / (full - zero) for value, full, zero in zip(light, white, dark)]
         values = ratios if self._reflectance else [-log10(ratio) for ratio in ratios]
         return Reading(values, reading.sample, raw)

@@ -2,7 +2,7 @@
 
 from math import sqrt
 
-from atline_shared import judge
+from atline_shared import Reason, judge
 from atline_shared.verdicts import FAIL, OUTLIER
 
 TYPE_CHECKING = False
@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from atline_shared import Evaluation
+    from atline_shared.reasons import Code
 
 
 def average(rows: "list[list[float]]") -> "list[float]":
@@ -34,7 +35,7 @@ def _median(values: "Sequence[float]") -> float:
 
 def compare(
     readings: "list[list[float]]", evaluations: "list[Evaluation]", limit: "float | None"
-) -> "tuple[dict[str, float], list[tuple[str, str]]]":
+) -> "tuple[dict[str, float], list[Reason]]":
     """The spread of each value and of the reading, and findings for `judge`.
 
     A repack disagrees when it lies further from the median than `limit`, or else than the model's
@@ -45,7 +46,8 @@ def compare(
     for number, result in enumerate(results, 1):
         # Averaging could hide a foreign presentation. One past a specification is only scatter.
         if result.verdict == OUTLIER or (result.verdict == FAIL and not result.intervals):
-            findings.append((result.verdict, f"repack {number}: {result.reasons[0]}"))
+            code: Code = "repack_failed" if result.verdict == FAIL else "repack_outlier"
+            findings.append(Reason(code, f"repack {number}: {result.reasons[0]}"))
     for name, first in results[0].values.items():
         if not isinstance(first, float):
             continue
@@ -55,12 +57,14 @@ def compare(
         widths = [result.intervals.get(name, float("inf")) for result in results]
         if not max(distances) <= (limit or _median(widths)):
             shown = ", ".join([result.shown[name] for result in results])
-            findings.append((OUTLIER, f"{_odd_one(distances)}: {name} {shown}"))
+            findings.append(Reason("repacks_disagree", f"{_odd_one(distances)}: {name} {shown}"))
     if limit and len(spread) == 1:
         centre = [_median(column) for column in zip(*readings)]
         distances = [max([abs(a - b) for a, b in zip(row, centre)]) for row in readings]
         if max(distances) > limit:
-            findings.append((OUTLIER, f"{_odd_one(distances)} by {max(distances):.3g}"))
+            findings.append(
+                Reason("repacks_disagree", f"{_odd_one(distances)} by {max(distances):.3g}")
+            )
     return spread, findings
 
 

@@ -1,6 +1,5 @@
 """What the panel tells the operator: the verdict in words, and what to do next."""
 
-import re
 from typing import Any, NamedTuple
 
 from atline_device.core.check_sample import NEVER_CHECKED
@@ -45,8 +44,7 @@ class Step(NamedTuple):
 
 
 def plain(text: str) -> str:
-    """A sentence without the terminal's commands, for which the panel has buttons."""
-    return sentence(re.sub(r", then run `[^`]*`", "", text).replace("+/-", "±"))
+    return sentence(text.replace("+/-", "±"))
 
 
 def card(snapshot: Snapshot) -> Card:

@@ -11,9 +11,9 @@ from atline.counting.process import examine
 from atline.data import CountLog
 from atline.modelfile.criteria import Criterion
 from atline.preparation.parts import Floats, Integers, Mask
-from atline_shared import AtlineError, Evaluation, Result, judge
+from atline_shared import AtlineError, Evaluation, Reason, Result, judge
 from atline_shared.counts import CountAlarm, CountModel
-from atline_shared.verdicts import FAIL, WARN
+from atline_shared.verdicts import FAIL
 
 CLASSIC_LEVEL = 0.05
 
@@ -51,7 +51,9 @@ def judge_log(model: CountModel, log: CountLog) -> tuple[list[Result], list[Run]
         size = model.series_length * model.check_interval(log.interval_s)
     except AtlineError as error:
         raise AtlineError(f"{log.table.source}: {error}") from None
-    results = [judge(Evaluation(fault="no count for a whole interval"))] * len(log.counts)
+    results = [judge(Evaluation(fault=Reason("gap", "no count for a whole interval")))] * len(
+        log.counts
+    )
     runs = [
         Run(series_name(log, rows), rows)
         for name in log.series
@@ -76,7 +78,9 @@ def judge_log(model: CountModel, log: CountLog) -> tuple[list[Result], list[Run]
             run.coherent = bool(coherence >= model.part["false_alarms"])
             if not run.coherent:
                 last = Evaluation(results[run.rows[-1]].observations)
-                doubt = (WARN, "the series as a whole is unlike the known source's")
+                doubt = Reason(
+                    "series_unlike", "the series as a whole is unlike the known source's"
+                )
                 results[run.rows[-1]] = judge(last, [doubt])
     return results, runs
 

@@ -123,7 +123,9 @@ def unusable_rows(
     rows = np.setdiff1d(np.arange(len(samples)), list(reasons))
     if not np.isfinite(table.readings).all():
         table.take(rows).require_complete()
-    reasons |= {row: why for row in rows.tolist() if (why := reading_fault(table.readings[row]))}
+    reasons |= {
+        row: why.text for row in rows.tolist() if (why := reading_fault(table.readings[row]))
+    }
 
     rows = np.setdiff1d(rows, list(reasons))
     kinds = np.zeros(len(rows)) if classes is None else np.asarray(classes)[rows]

@@ -2,26 +2,24 @@
 
 import csv
 from collections.abc import Iterator
-from itertools import repeat
 from typing import Any, TextIO
 
 from atline.counting.judging import judge_log
 from atline.data import CountLog, Table
 from atline_shared import Evaluation, Result, judge
 from atline_shared.batch import Results
+from atline_shared.columns import repack_findings
 from atline_shared.counts import CountModel
 from atline_shared.gate import GateScore
 from atline_shared.text import spreadsheet_cell
-from atline_shared.verdicts import OUTLIER
 
 
 def _with_repacks(results: Results, table: Table) -> Iterator[Result]:
     """A journal keeps the mean of repacks, which hides that the device saw them disagree."""
     journal = all(map(table.has, ("seq", "verdict", "reasons")))
-    for result, reasons in zip(
-        results, table.column("reasons") if journal else repeat(""), strict=False
-    ):
-        found = [(OUTLIER, why) for why in reasons.split("; ") if "repack" in why]
+    cells = [table.column(name) for name in ("verdict", "reasons")] if journal else []
+    for result, *row in zip(results, *cells, strict=False):
+        found = repack_findings(*row) if row else []
         yield (
             judge(Evaluation(result.observations), found)
             if found and result.observations
