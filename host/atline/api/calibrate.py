@@ -3,10 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Unpack
 
-from atline.api.fitted import Fitted, Progress, RowOptions, listed, silent, split
+from atline.api.fitted import Fitted, RowOptions, split
+from atline.api.inputs import Numbers, Progress, TableSource, as_table, listed, silent
 from atline.calibration import fitting
 from atline.calibration.methods.base import CalibrationRecipe
-from atline.data import Table
+from atline.data.arguments import checked
+from atline.modelfile.criteria import by_target
 from atline.preparation.limits import Limits
 from atline.report.calibration import calibration_report
 
@@ -25,17 +27,18 @@ class CalibrationOptions(RowOptions, total=False):
     metric: str | None
 
 
+@checked
 def calibrate(
-    table: Table,
+    table: TableSource,
     targets: str | Sequence[str],
     method: str | None = None,
     *,
     spec: Mapping[str, Limits] | None = None,
     warn: Mapping[str, Limits] | None = None,
     gate: str = "depth",
-    pure: Table | None = None,
-    densities: Mapping[str, float] | None = None,
-    others: Sequence[Table] = (),
+    pure: TableSource | None = None,
+    densities: Numbers | None = None,
+    others: Sequence[TableSource] = (),
     product: str | None = None,
     progress: Progress = silent,
     **options: Unpack[CalibrationOptions],
@@ -47,16 +50,16 @@ def calibrate(
         method or ("pls" if settings.get("components") else "auto"), **settings
     )
     made = fitting.calibrate(
-        table,
+        as_table(table),
         listed(targets),
         recipe,
         selection,
         gate=gate,
         spec=spec,
         warn=warn,
-        pure=pure,
-        densities=densities,
-        others=others,
+        pure=None if pure is None else as_table(pure),
+        densities=by_target(densities or {}, listed(targets)),
+        others=list(map(as_table, others)),
         product=product,
         progress=progress,
     )

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from typing import Unpack
 
-from atline.api.fitted import Fitted, Progress, RowOptions, listed, silent, split
+from atline.api.fitted import Fitted, RowOptions, split
+from atline.api.inputs import Progress, TableSource, as_table, listed, silent
 from atline.classification import fitting
 from atline.classification.tuning import ClassifierRecipe
-from atline.data import Table
+from atline.data.arguments import checked
 from atline.report.classification import classification_report
 
 
@@ -19,15 +20,16 @@ class ClassifierOptions(RowOptions, total=False):
     basis_size: int | None
 
 
+@checked
 def classify(
-    table: Table,
+    table: TableSource,
     target: str,
     method: str = "lda",
     *,
     accept: str | Sequence[str] = (),
     sure: float = 0.8,
     gate: str = "depth",
-    others: Sequence[Table] = (),
+    others: Sequence[TableSource] = (),
     permutations: int = 99,
     product: str | None = None,
     progress: Progress = silent,
@@ -37,14 +39,14 @@ def classify(
 
     selection, settings = split(options)
     made = fitting.classify(
-        table,
+        as_table(table),
         target,
         ClassifierRecipe.of(method, **settings),
         selection,
         accept=listed(accept),
         sure=sure,
         gate=gate,
-        others=others,
+        others=list(map(as_table, others)),
         permutations=permutations,
         product=product,
         progress=progress,

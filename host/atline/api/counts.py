@@ -1,15 +1,18 @@
 """The function behind `atline counts`."""
 
 from atline.api.fitted import Fitted
-from atline.api.validate import validate
+from atline.api.inputs import LogSource, as_log
 from atline.counting import learning
-from atline.data import CountLog
+from atline.data.arguments import checked
 from atline.report.blocks import Block, Heading
 from atline.report.model import describe_model
+from atline_shared import AtlineError
+from atline_shared.errors import Option
 
 
-def learn_counts(
-    log: CountLog,
+@checked
+def counts(
+    log: LogSource,
     *,
     false_alarms: str = "5%",
     length: int | None = None,
@@ -17,13 +20,20 @@ def learn_counts(
     product: str | None = None,
 ) -> Fitted:
     """Learn a source and counter from a log of counts."""
-
+    if length is not None and length < 1:
+        raise AtlineError(Option("length"), f" is a number of counts, so cannot be {length}")
+    log = as_log(log)
     file = learning.learn_counts(
         log, length=length, interval_s=interval_s, false_alarms=false_alarms, product=product
     )
 
     def report() -> list[Block]:
-        own_log = validate(file.model, log).blocks
+        from atline.api.validate import validate
+
+        own_log = validate(file.model, log).findings
         return [*describe_model(file.model), Heading("On its own log"), *own_log]
 
     return Fitted(file, report=report)
+
+
+learn_counts = counts  # Both names are public.

@@ -1,18 +1,19 @@
 """A new model, as every function that makes one returns it."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import starmap
 from typing import Any, TypedDict
 
+from atline.api.outcome import Outcome
+from atline.data.arguments import check_arguments, checked
 from atline.data.files import FilePath
 from atline.modelfile.export import ModelFile
 from atline.preparation.training import RowSettings
-from atline.report.blocks import Block
-from atline.report.model import describe_model, summarise
+from atline.report.blocks import Block, Json
+from atline.report.model import describe_model, model_title, ranking_table, summarise
 from atline_shared import AtlineError, Model
-
-# Told the share of the work that is done, from 0 to 1.
-Progress = Callable[[float], None]
+from atline_shared.errors import Option
 
 
 class RowOptions(TypedDict, total=False):
@@ -24,8 +25,8 @@ class RowOptions(TypedDict, total=False):
     screen: bool
 
 
-@dataclass(frozen=True)
-class Fitted:
+@dataclass(frozen=True, repr=False)
+class Fitted(Outcome):
     """A new model. It is not `fit_for_use` if it predicts nothing, or passes other products."""
 
     file: ModelFile
@@ -38,33 +39,33 @@ class Fitted:
     def model(self) -> Model:
         return self.file.model
 
-    def summary(self) -> dict[str, Any]:
-        """What `--json` prints."""
+    @property
+    def title(self) -> str:
+        return model_title(self.model)
+
+    def _summary(self) -> Json:
         return summarise(self.model) | ({"pretreatments": self.rankings} if self.rankings else {})
 
+    def blocks(self) -> list[Block]:
+        return [*starmap(ranking_table, self.rankings.items()), *describe_model(self.model)]
+
+    def _page(self) -> Iterable[Block]:
+        return (self.report or self.blocks)()
+
+    @checked
     def save(self, path: FilePath, *, force: bool = False) -> None:
+        """Write the model file. A model that is not fit for use needs `force`."""
         if not (self.fit_for_use or force):
             notes = " ".join(self.model.header["about"]["notes"])
-            raise AtlineError(f"The model is not fit for use, so needs force=True. {notes}")
+            raise AtlineError(
+                "The model is not fit for use, so needs ", Option("force", True), f". {notes}"
+            )
         self.file.save(path)
-
-    def write_report(self, path: FilePath) -> None:
-        from atline.report.page import write_report
-
-        content = self.report() if self.report else describe_model(self.model)
-        write_report(path, f"{self.model.kind.capitalize()}: {self.model.product}", content)
-
-
-def silent(share: float) -> None:
-    pass
 
 
 def split(options: Mapping[str, Any]) -> tuple[RowSettings, dict[str, Any]]:
     """The options on rows, and those of the method."""
+    check_arguments(options, RowOptions.__annotations__)
     settings = dict(options)
     rows = {name: settings.pop(name) for name in RowOptions.__annotations__ if name in settings}
     return RowSettings(**rows), settings
-
-
-def listed(names: str | Sequence[str]) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)

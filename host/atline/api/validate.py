@@ -2,82 +2,102 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from pathlib import Path
 
+from atline.api.inputs import (
+    Data,
+    ModelSource,
+    Numbers,
+    TableSource,
+    as_log,
+    as_model,
+    as_table,
+)
+from atline.api.outcome import Outcome
 from atline.calibration.validation import validate_calibration
-from atline.counting.judging import validate_counts
-from atline.data import CountLog, Table
-from atline.data.files import FilePath
+from atline.data import CountLog
+from atline.data.arguments import checked
 from atline.modelfile.criteria import Criterion, by_target
 from atline.modelfile.identity import validate_identity
 from atline.report import validation as words
 from atline.report.blocks import Block, Facts, Json
 from atline_shared import AtlineError, Model
 from atline_shared.counts import CountModel
-
-# One number for every constituent, or one for each that is named.
-Numbers = float | Mapping[str, float]
+from atline_shared.errors import Option
 
 
-@dataclass(frozen=True)
-class Validation:
-    """What `atline validate` found, for any kind of model."""
+@dataclass(frozen=True, repr=False)
+class Validation(Outcome):
+    """How a model of any kind fared on new samples."""
 
+    model: Model
+    data: Mapping[str, str]  # which table, and which of its rows
     criteria: list[Criterion]
     figures: Json
-    blocks: list[Block]
-
-    @property
-    def missed(self) -> list[Criterion]:
-        return [criterion for criterion in self.criteria if not criterion.met]
+    findings: list[Block]
 
     @property
     def passed(self) -> bool | None:
-        """None if there was nothing to pass."""
-        return not self.missed if self.criteria else None
+        """Whether every criterion was met. It is None if there were none."""
+        return all(criterion.met for criterion in self.criteria) if self.criteria else None
 
-    def summary(self) -> Json:
+    @property
+    def title(self) -> str:
+        return f"Validation: {self.model.product}"
+
+    def _summary(self) -> Json:
         criteria = [asdict(criterion) | {"met": criterion.met} for criterion in self.criteria]
-        return {"passed": self.passed, "criteria": criteria, **self.figures}
+        return {
+            "model": self.model.digest,
+            "passed": self.passed,
+            "criteria": criteria,
+        } | self.figures
 
-    def write_report(
-        self, path: FilePath, product: str = "", facts: Mapping[str, str] | None = None
-    ) -> None:
-        from atline.report.page import write_report
+    def _facts(self) -> Facts:
+        return Facts({"Product": self.model.product, "SHA-256": self.model.digest, **self.data})
 
-        content = [Facts(facts or {}), *self.conclusion(), *self.blocks]
-        write_report(path, f"Validation: {product}".rstrip(": "), content)
+    def blocks(self) -> list[Block]:
+        return [self._facts(), *self.findings, *words.conclusion(self.criteria)]
 
-    def conclusion(self) -> list[Block]:
-        return words.conclusion(self.criteria)
+    def _page(self) -> list[Block]:
+        return [self._facts(), *words.conclusion(self.criteria), *self.findings]
 
 
+@checked
 def validate(
-    model: Model,
-    data: Table | CountLog,
+    model: ModelSource,
+    data: TableSource | CountLog,
     *,
     max_rmsep: Numbers | None = None,
     max_sep: Numbers | None = None,
     max_bias: Numbers | None = None,
     min_rpd: Numbers | None = None,
-    against: Model | None = None,
+    against: ModelSource | None = None,
     min_correct: float | None = None,
 ) -> Validation:
     """Judge a model on new samples. `min_correct` is for models other than calibrations."""
+    model, other = as_model(model), None if against is None else as_model(against)
     limits = {"rmsep": max_rmsep, "sep": max_sep, "bias": max_bias, "rpd": min_rpd}
     given = {figure: numbers for figure, numbers in limits.items() if numbers is not None}
     calibration = model.kind == "calibration"
-    if min_correct is not None if calibration else against or given:
+    if min_correct is not None if calibration else other or given:
         fitting = "RMSEP, SEP, bias or RPD" if calibration else "its share of correct verdicts"
         raise AtlineError(f"a {model.kind} model is judged by {fitting}; drop the other criteria")
-    if isinstance(data, CountLog) and isinstance(model, CountModel):
-        runs = validate_counts(model, data, min_correct)
-        return Validation(runs.criteria, *words.count_findings(runs, data, model.series_length))
-    if isinstance(data, CountLog) or isinstance(model, CountModel):
-        raise AtlineError("a count model takes a log from read_counts, and any other a table")
-    if calibration:
+    if not 0 <= (min_correct or 0) <= 1:
+        raise AtlineError(Option("min_correct"), f" is a share from 0 to 1, not {min_correct}")
+    if isinstance(model, CountModel):
+        from atline.counting.judging import validate_counts
+
+        runs = validate_counts(model, log := as_log(data), min_correct)
+        table, criteria = log.table, runs.criteria
+        worded = words.count_findings(runs, log, model.series_length)
+    elif calibration:
         names = [constituent.name for constituent in model.constituents]
         required = {figure: by_target(numbers, names) for figure, numbers in given.items()}
-        found = validate_calibration(model, data, required, against)
-        return Validation(found.criteria, *words.calibration_findings(found))
-    identity = validate_identity(model, data, min_correct)
-    return Validation(identity.criteria, *words.identity_findings(identity))
+        found = validate_calibration(model, table := as_table(data, model), required, other)
+        criteria, worded = found.criteria, words.calibration_findings(found)
+    else:
+        identity = validate_identity(model, table := as_table(data, model), min_correct)
+        criteria, worded = identity.criteria, words.identity_findings(identity)
+    rows = {"Rows": "; ".join(data.where)} if isinstance(data, Data) and data.where else {}
+    return Validation(model, {"Data": Path(table.source).name} | rows, criteria, *worded)

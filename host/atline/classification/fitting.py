@@ -114,7 +114,7 @@ def _accepted(accept: Sequence[str], classes: list[str]) -> list[str] | None:
     wanted = list(dict.fromkeys(respelled([name for each in pieces for name in each], classes)))
     for name in wanted:
         if name not in classes:
-            raise AtlineError(f"there is no class {name!r} to accept; use {names.listing(classes)}")
+            raise AtlineError(f"there is no class {name!r} to accept; use {names.quoted(classes)}")
     return wanted or None
 
 

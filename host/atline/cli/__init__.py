@@ -1,4 +1,4 @@
-"""The `atline` command. Each module in `commands` is one subcommand, and imports lazily."""
+"""The `atline` command. Each module in `commands` is one subcommand."""
 
 import gc
 import io
@@ -7,10 +7,12 @@ import pkgutil
 import sys
 from importlib import import_module
 from pathlib import Path
+from typing import Any, NoReturn
 
 import click
 
-from atline.cli.output import as_flag, printable
+from atline.cli.options import Shared
+from atline.cli.output import as_flag
 
 
 class Commands(click.Group):
@@ -22,24 +24,42 @@ class Commands(click.Group):
         if name not in self.list_commands(ctx):
             return None
         command: click.Command = import_module(f"atline.cli.commands.{name}").command
+        command.params.sort(key=lambda parameter: isinstance(parameter, Shared))
         return command
 
     def invoke(self, ctx: click.Context) -> None:
         # Most of our matrices are small, and on those a second BLAS thread only gets in the way.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         gc.set_threshold(200_000)  # A long table is millions of objects, and none is garbage.
+        super().invoke(ctx)
+
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        """Run a command. Bad input and output that cannot be written give one line and status 2."""
+        sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115
         try:
-            super().invoke(ctx)
-        except (click.exceptions.Exit, click.ClickException):
-            raise  # Help and wrong usage need not wait for numpy.
+            try:
+                return super().main(*args, **kwargs)
+            finally:
+                sys.stdout.flush()  # A full disk may show only now.
+        except OSError as error:
+            sys.stdout = io.StringIO()  # Otherwise Python tries the same output again as it exits.
+            if isinstance(error, BrokenPipeError):
+                sys.exit(1)  # The reader has seen enough, as `head` does.
+            _fail(f"{error.filename or 'the output cannot be written'}: {error.strerror}")
         except Exception as error:
-            from atline_shared import AtlineError
-            from atline_shared.errors import worded
+            from atline_shared import AtlineError  # Help and wrong usage need not wait for numpy.
 
             if not isinstance(error, AtlineError):
                 raise
-            click.echo(f"Error: {printable(worded(error.args, as_flag))}", err=True)
-            ctx.exit(2)
+            _fail(*error.args)
+
+
+def _fail(*parts: object) -> NoReturn:
+    from atline.report.terminal import printable
+    from atline_shared.errors import worded
+
+    click.echo(f"Error: {printable(worded(parts, as_flag))}", err=True)
+    sys.exit(2)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

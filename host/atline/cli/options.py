@@ -1,22 +1,30 @@
 """Options that several commands share, each group turned into one ready-made argument."""
 
 import functools
+import json
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from atline.cli.output import print_blocks, print_json, progress_bar
+from atline.cli import lists
+from atline.cli.output import as_flag, print_blocks, progress_bar, write_report
 from atline.report.blocks import Conclusion, Text
 
 if TYPE_CHECKING:
     from atline.api.fitted import Fitted
-    from atline.data import CountLog, Table
-    from atline_shared import Model
+    from atline.api.inputs import Data
 
 Command = Callable[..., Any]
+
+
+class Shared(click.Option):
+    """An option that many commands have. Help lists it after a command's own."""
+
+
+shared_option = functools.partial(click.option, cls=Shared)
 
 
 class Output(click.Path):
@@ -48,25 +56,25 @@ def protect_inputs() -> None:
 
 
 INPUT = click.Path(path_type=Path, readable=False)  # The readers give the better messages.
-model_argument = click.argument("model_path", metavar="M.atl", type=INPUT)
+model_argument = click.argument("model", metavar="M.atl", type=INPUT)
 model_output = click.option(
     "-o", "--output", required=True, type=Output(), metavar="M.atl", help="The model file to write."
 )
-json_option = click.option(
+json_option = shared_option(
     "--json", "as_json", is_flag=True, help="Print one JSON object in place of the summary."
 )
-report_option = click.option(
+report_option = shared_option(
     "--report", type=Output(), metavar="FILE.html", help="Write a page with plots."
 )
-product_option = click.option("--product", help="The product's name.  [default: DATA's name]")
-others_option = click.option(
+product_option = shared_option("--product", help="The product's name.  [default: DATA's name]")
+others_option = lists.list_option(
+    lists.paths,
     "--others",
-    type=INPUT,
-    multiple=True,
+    type=click.Path(readable=False),
     metavar="DATA",
     help="Spectra of other products, named in a class column or by the file. Repeatable.",
 )
-force_option = click.option("--force", is_flag=True, help="Export a model that was refused.")
+force_option = shared_option("--force", is_flag=True, help="Export a model that was refused.")
 gate_option = click.option(
     "--gate",
     type=click.Choice(["depth", "abd", "infimal", "simca", "raman"], case_sensitive=False),
@@ -83,98 +91,68 @@ def _with(command: Command, *options: Callable[[Command], Command]) -> Command:
 def limit_options(command: Command) -> Command:
     return _with(
         command,
-        click.option("--spec", multiple=True, metavar="fat=LOW:HIGH", help="Outside is a fail."),
-        click.option("--warn", multiple=True, metavar="fat=LOW:HIGH", help="Outside is a warning."),
+        lists.list_option(
+            lists.limits, "--spec", metavar="fat=LOW:HIGH", help="Outside is a fail."
+        ),
+        lists.list_option(
+            lists.limits, "--warn", metavar="fat=LOW:HIGH", help="Outside is a warning."
+        ),
     )
-
-
-def show_model(model: "Model", as_json: bool, written: Path | None = None) -> None:
-    from atline.report.model import describe_model, summarise
-
-    if as_json:
-        print_json(summarise(model))
-    else:
-        print_blocks([*describe_model(model), *([Text(f"Wrote {written}")] if written else [])])
 
 
 def deliver(
     fitted: "Fitted", output: Path, as_json: bool, force: bool = False, report: Path | None = None
 ) -> None:
     """Describe a new model, and write it unless it was refused, which is exit status 1."""
-    from atline.report.model import describe_model, ranking_table
-
-    exported = force or fitted.fit_for_use
-    if report:
-        with progress_bar("Drawing the report"):
-            fitted.write_report(report)
-    if exported:
+    write_report(fitted, report)
+    if exported := force or fitted.fit_for_use:
         fitted.save(output, force=force)
     if as_json:
-        print_json(fitted.summary() | {"exported": exported})
+        click.echo(json.dumps(fitted.summary(as_flag) | {"exported": exported}))
     else:
-        rankings = [ranking_table(*ranking) for ranking in fitted.rankings.items()]
         refusal = Conclusion("Not exported. To write it anyway, add --force.", good=False)
-        outcome = Text(f"Wrote {output}") if exported else refusal
-        print_blocks([*rankings, *describe_model(fitted.model), outcome])
+        print_blocks([*fitted.blocks(), Text(f"Wrote {output}") if exported else refusal])
     if not exported:
         raise SystemExit(1)
+
+
+def fit(
+    function: "Callable[..., Fitted]",
+    title: str,
+    data: "Data",
+    *,
+    output: Path,
+    others: Sequence[Path],
+    exclude: Sequence[str],
+    force: bool,
+    report: Path | None,
+    as_json: bool,
+    **how: Any,
+) -> None:
+    """Run a command that `fits_spectra`. Its remaining options are the function's keywords."""
+    from atline.api.inputs import as_table
+
+    with progress_bar(title) as progress:
+        table, foreign = as_table(data), list(map(data.beside, others))
+        reasons = lists.exclusions(exclude, table.samples)
+        fitted = function(table, others=foreign, exclude=reasons, progress=progress, **how)
+    deliver(fitted, output, as_json, force, report)
 
 
 def one_of(*words: str) -> click.Choice[str]:
     return click.Choice(words, case_sensitive=False)
 
 
-def names(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",")]
-
-
-@dataclass(frozen=True)
-class Data:
-    """The DATA argument, with the options that say how to read it."""
-
-    path: Path
-    where: Sequence[str] = ()
-    sheet: str | None = None
-    variables: str | None = None
-    samples_in: str | None = None
-    discrete: bool = False
-
-    def read(self, model: "Model | None" = None) -> "Table":
-        """Given a model of named variables, those are the ones to read."""
-        from atline.data import read_table
-
-        named = model.channels if model and isinstance(model.channels[0], str) else None
-        with progress_bar("Reading"):
-            table = read_table(
-                self.path,
-                variables=self.variables or named,
-                discrete=self.discrete or None,
-                sheet=self.sheet,
-                samples_in=self.samples_in,
-            )
-            return table.where(self.where)
-
-    def read_counts(self) -> "CountLog":
-        from atline.data import read_counts
-
-        with progress_bar("Reading"):
-            return read_counts(self.path, self.where, self.sheet)
-
-    def beside(self, path: Path, model: "Model | None" = None) -> "Table":
-        """A second table with the same kind of channels. `--where` does not apply to it."""
-        return replace(self, path=path, where=()).read(model)
-
-
 def row_options(command: Command) -> Command:
     return _with(
         command,
-        click.option(
+        shared_option(
             "--where",
             multiple=True,
             metavar="COLUMN=A,B",
             help="Use only rows with one of these values. Repeatable.",
         ),
-        click.option("--sheet", metavar="NAME", help="Of a workbook with several."),
+        shared_option("--sheet", metavar="NAME", help="Of a workbook with several."),
     )
 
 
@@ -182,11 +160,21 @@ def layout_options(command: Command) -> Command:
     return _with(
         command,
         row_options,
-        click.option(
+        shared_option(
             "--variables", metavar="FIRST:LAST", help="The columns of a table of named variables."
         ),
-        click.option("--samples-in", type=one_of("rows", "columns"), help="Where that is unclear."),
+        shared_option(
+            "--samples-in", type=one_of("rows", "columns"), help="Where that is unclear."
+        ),
     )
+
+
+def data_from(path: Path, options: dict[str, Any]) -> "Data":
+    """The DATA argument, with the options that say how to read it taken out of `options`."""
+    from atline.api.inputs import Data
+
+    protect_inputs()
+    return Data(path, **{f.name: options.pop(f.name) for f in fields(Data) if f.name in options})
 
 
 def reads_data(command: Command) -> Command:
@@ -194,62 +182,50 @@ def reads_data(command: Command) -> Command:
 
     @functools.wraps(command)
     def with_data(data: Path, **rest: Any) -> Any:
-        protect_inputs()
-        how = {option.name: rest.pop(option.name) for option in fields(Data)[1:]}
-        return command(data=Data(data, **how), **rest)
+        return command(data=data_from(data, rest), **rest)
 
     return _with(
         with_data,
         click.argument("data", type=INPUT),
         layout_options,
-        click.option("--discrete", is_flag=True, help="The channels are filters, not a curve."),
+        shared_option(
+            "--discrete", is_flag=True, default=None, help="The channels are filters, not a curve."
+        ),
     )
 
 
-group_option = click.option(
+group_option = shared_option(
     "--group",
     metavar="COLUMN",
     help="Rows that share a value here are held out together.  [default: batch, else sample]",
 )
 
 
-def _reasons(ctx: click.Context, param: click.Parameter, texts: Sequence[str]) -> dict[str, str]:
-    reasons = {}
-    for text in texts:
-        sample, _, reason = text.partition("=")
-        if not reason.strip():
-            raise click.BadParameter(f"say why, as in '{sample}=spilled in the lab'")
-        reasons[sample.strip()] = reason.strip()
-    return reasons
-
-
-def selects_rows(command: Command) -> Command:
-    """The options of `api.RowOptions`."""
+def fits_spectra(command: Command) -> Command:
+    """The options of every command that makes a model from spectra."""
     return _with(
         command,
         group_option,
-        click.option(
+        shared_option(
             "--noise",
             type=float,
             default=0.0,
             metavar="SD",
             help="Add the analyser's noise, if it is noisier than the source of these spectra.",
         ),
-        click.option(
+        shared_option(
             "--exclude",
             multiple=True,
-            callback=_reasons,
             metavar="SAMPLE=REASON",
             help="Leave a sample out. The model keeps the reason. Repeatable.",
         ),
-        click.option(
+        shared_option(
             "--screen/--no-screen",
             default=True,
             help="Leave out gross spectra, such as an empty cup.  [default: screen]",
         ),
+        product_option,
+        force_option,
+        report_option,
+        json_option,
     )
-
-
-def fits_spectra(command: Command) -> Command:
-    """The options of every command that makes a model from spectra."""
-    return selects_rows(_with(command, product_option, force_option, report_option, json_option))

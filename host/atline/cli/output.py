@@ -1,91 +1,67 @@
-"""Showing results in a terminal. Users' text is never read as markup or as control codes."""
+"""What a command prints: its outcome, in words or as JSON, and its progress."""
 
 import json
-import math
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
-from atline.report import blocks
+from atline.report.blocks import Block, Text
 
 if TYPE_CHECKING:
+    from atline.api.outcome import Outcome
     from atline_shared.errors import Option
 
 # The keywords whose flags have other names.
-FLAGS = {"targets": "--target", "densities": "--density", "interval_s": "--interval"}
+FLAGS = {
+    "targets": "--target",
+    "densities": "--density",
+    "interval_s": "--interval",
+    "ranges": "--range",
+    "factors": "--factor",
+    "absorbance": "--light",
+}
 PATIENCE_S = 0.7  # Work that ends sooner gets no progress bar.
 
 
 def as_flag(option: "Option") -> str:
     """An option of the Python API, as it is typed in a terminal."""
     flag = FLAGS.get(option.keyword, "--" + option.keyword.replace("_", "-"))
-    return flag if option.value is None or option.value is True else f"{flag} {option.value}"
+    return flag if isinstance(option.value, bool | None) else f"{flag} {option.value}"
 
 
-def printable(text: str) -> str:
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+def print_blocks(content: Iterable[Block]) -> None:
+    from atline.report.terminal import write_blocks
+
+    write_blocks(content, sys.stdout, as_flag)
 
 
-def _finite(node: Any) -> Any:
-    """JSON has no NaN, and knows nothing of numpy."""
-    if hasattr(node, "tolist"):
-        node = node.tolist()
-    if isinstance(node, dict):
-        return {key: _finite(value) for key, value in node.items()}
-    if isinstance(node, list | tuple):
-        return [_finite(value) for value in node]
-    return None if isinstance(node, float) and not math.isfinite(node) else node
+def show(outcome: "Outcome", as_json: bool, report: Path | None = None, *closing: Block) -> None:
+    """Write the report if one is wanted, and print the outcome as JSON or in words."""
+    write_report(outcome, report)
+    if as_json:
+        click.echo(json.dumps(outcome.summary(as_flag)))
+    else:
+        print_blocks([*outcome.blocks(), *closing])
 
 
-def print_json(content: dict[str, Any]) -> None:
-    click.echo(json.dumps(_finite(content)))
+def show_written(outcome: "Outcome", as_json: bool, path: Path) -> None:
+    """Print an outcome whose last sentence describes the table that was written."""
+    *blocks, last = outcome.blocks()
+    if as_json or not isinstance(last, Text):
+        show(outcome, as_json)
+    else:
+        print_blocks([*blocks, Text(f"Wrote {path}: {last.text}")])
 
 
-def print_blocks(content: Iterable[blocks.Block]) -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-
-    console = Console(markup=False, emoji=False, highlight=False)
-    if not console.is_terminal:
-        console.width = 10_000  # A log or a pipe is better off with each message on one line.
-    for block in content:
-        match block:
-            case blocks.Heading(text):
-                console.print("\n" + printable(text), style="bold")
-            case blocks.Text(text):
-                console.print(printable(text))
-            case blocks.Note(text):
-                console.print("! " + printable(text), style="yellow")
-            case blocks.Conclusion(text, good):
-                console.print(printable(text), style="bold green" if good else "bold red")
-            case blocks.Facts(facts) if facts:
-                grid = Table.grid(padding=(0, 2))
-                grid.add_column(style="bold")
-                grid.add_column(overflow="fold")
-                for name, text in facts.items():
-                    grid.add_row(printable(name), printable(text))
-                console.print(grid)
-            case blocks.Grid(header, rows):
-                grid = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
-                for place, title in enumerate(header):
-                    justify: Any = "right" if place else "left"
-                    grid.add_column(printable(title), justify=justify, overflow="fold")
-                for row in rows:
-                    grid.add_row(*map(printable, row))
-                console.print("", grid, "")
-
-
-def write_report(path: Path, title: str, content: Iterable[blocks.Block]) -> None:
-    with progress_bar("Drawing the report"):
-        from atline.report import page
-
-        page.write_report(path, title, content)
+def write_report(outcome: "Outcome", path: Path | None) -> None:
+    if path:
+        with progress_bar("Drawing the report"):
+            outcome.write_report(path, as_flag)
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import io
 import logging
 from contextlib import redirect_stdout
+from pathlib import Path
 
 import numpy as np
 
@@ -63,11 +64,19 @@ def read_spc(content: bytes, source: str) -> list[Spectrum]:
 
 
 def read_opus(content: bytes, source: str) -> list[Spectrum]:
+    from tempfile import TemporaryDirectory
+
     from brukeropus import OPUSFile
 
     try:
-        with redirect_stdout(io.StringIO()), np.errstate(all="ignore"):
-            file = OPUSFile(source)
+        with (
+            TemporaryDirectory() as folder,
+            redirect_stdout(io.StringIO()),
+            np.errstate(all="ignore"),
+        ):
+            copy = Path(folder, "opus")  # The library reads only from a disk.
+            copy.write_bytes(content)
+            file = OPUSFile(copy)
         whole = all(entry["start"] + entry["size"] <= len(content) for entry in file.directory.toc)
         blocks = [getattr(file, key) for key in _OPUS_BLOCKS if key in file.all_data_keys][:1]
         spectra = [

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from atline.data import names
 from atline.data.numbers import DoubtfulNumber, decimal_mark, is_number, parse_number
 from atline_shared import AtlineError, ChannelError
+from atline_shared.errors import Option
 
 # Headers are folded first, which turns cm⁻¹ into cm−1, and the micro sign into Greek mu.
 _UNITS = {"nm": "nm", "cm-1": r"cm ?\^?[-−–.]1|1?/cm", "um": "[u\u03bc]m"}
@@ -61,7 +62,9 @@ def channel_columns(
     # Names such as C18:1 hold colons too, so every colon is tried.
     ranges = [(variables[: m.start()], variables[m.end() :]) for m in re.finditer(":", variables)]
     if not ranges:
-        raise AtlineError(f"{variables!r} is no range. Write --variables FIRST:LAST.")
+        raise AtlineError(
+            f"{variables!r} is no range. Write ", Option("variables", "FIRST:LAST"), "."
+        )
     ends = max(ranges, key=lambda pair: sum(bool(names.matching(end, headers)) for end in pair))
     first, last = sorted(headers.index(names.find(end, headers, source)) for end in ends)
     return list(range(first, last + 1))
@@ -127,8 +130,10 @@ def _axis_columns(headers: list[str], source: str) -> list[int]:
     if sum(len(family) == len(largest) for family in families.values()) != 1:
         cause = "two sets of headers could be the axis" if largest else "no header is a wavelength"
         raise AtlineError(
-            f"{source}: {cause} (found {names.listing(headers, 12)}). Head each channel with its "
-            "position, such as 1940, or name the channels with --variables FIRST:LAST."
+            f"{source}: {cause} (found {names.quoted(headers, 12)}). Head each channel with its "
+            "position, such as 1940, or name the channels with ",
+            Option("variables", "FIRST:LAST"),
+            ".",
         )
     members = set(largest)
     for column in sorted(set(range(1, len(headers))) - members):

@@ -8,8 +8,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from atline.data.files import FilePath
-from atline.data.sources import read_table
+from atline.data.sources import Readable, read_table
 from atline.data.table import Table
 from atline.data.times import seconds_of
 from atline_shared import AtlineError
@@ -80,8 +79,11 @@ class CountLog:
         return [rows[start:end] for start, end in pairwise(edges) if good[start]]
 
 
-def read_counts(path: FilePath, where: Iterable[str] = (), sheet: str | None = None) -> CountLog:
-    table = read_table(path, variables=["counts"], sheet=sheet).where(where)
+def read_counts(
+    path: Readable, where: str | Iterable[str] = (), sheet: str | None = None
+) -> CountLog:
+    """Read a counter's log, from any source that `read_table` takes."""
+    table = read_table(path, where=where, variables=["counts"], sheet=sheet)
     counts = table.readings[:, 0]
     for row in np.flatnonzero((counts < 0) | (counts % 1 > 0) | (counts > 1e12)).tolist():
         raise AtlineError(

@@ -7,20 +7,20 @@ from pathlib import Path
 
 from atline_shared import AtlineError
 
-MAX_BYTES = 1_000_000_000
+MAX_BYTES = 1_000_000_000  # It is a judgement: reading takes a few times this in memory.
 
 FilePath = str | os.PathLike[str]
 
 
-def read_file(path: FilePath) -> bytes:
-    """The content of a file or pipe of at most MAX_BYTES."""
+def read_file(path: FilePath, content: bytes | None = None) -> bytes:
+    """The content of a file or pipe, unless it is given already. It is at most MAX_BYTES."""
     try:
-        with open(path, "rb") as stream:
-            size = os.fstat(stream.fileno()).st_size
-            if size <= MAX_BYTES:
-                content = stream.read(-1 if size else MAX_BYTES + 1)  # a pipe tells no size
-                if len(content) <= MAX_BYTES:
-                    return content
+        if content is None:
+            with open(path, "rb") as stream:
+                if (size := os.fstat(stream.fileno()).st_size) <= MAX_BYTES:
+                    content = stream.read(-1 if size else MAX_BYTES + 1)  # a pipe tells no size
+        if content is not None and len(content) <= MAX_BYTES:
+            return content
     except OSError as error:
         raise AtlineError(
             f"{path}: cannot be read ({error.strerror}). Check the path and its permissions."

@@ -14,6 +14,7 @@ from atline.data.table import Table
 from atline.data.writing import with_points
 from atline_shared import AtlineError, ChannelError
 from atline_shared.channels import describe
+from atline_shared.errors import Option
 
 
 def _name(table: Table) -> str:
@@ -98,7 +99,11 @@ def _readings(table: Table, first: Table) -> NDArray[np.float64]:
     axes = [
         f"{_name(t)} has {len(t.channels)} ({describe(t.channels, t.unit)})" for t in (first, table)
     ]
-    raise ChannelError(f"the channels differ: {' and '.join(axes)}. Use atline convert --resample.")
+    raise ChannelError(
+        f"the channels differ: {' and '.join(axes)}. Use atline convert ",
+        Option("resample", True),
+        ".",
+    )
 
 
 def _nested(tables: Sequence[Table]) -> Sequence[Table]:

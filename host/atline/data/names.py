@@ -28,6 +28,8 @@ def names_samples(header: str) -> bool:
 
 def matching(name: str, headers: Iterable[str]) -> list[str]:
     """The headers that a name means. A closer spelling shuts out the looser ones."""
+    if not isinstance(name, str):
+        raise AtlineError(f"a column is named by text, not by {name!r}")
     headers, wanted = list(headers), folded(name)
     if name in headers:
         return [name]
@@ -45,14 +47,14 @@ def find(
     headers = list(headers)
     found = matching(name, headers)
     if len(found) > 1:
-        raise error(f"{source}: {name!r} could be any of {listing(found)}. Give the whole header.")
+        raise error(f"{source}: {name!r} could be any of {quoted(found)}. Give the whole header.")
     if not found:
-        remedy = f"Choose from {listing(headers)}." if headers else "Add it beside the channels."
+        remedy = f"Choose from {quoted(headers)}." if headers else "Add it beside the channels."
         raise error(f"{source}: there is no column {name!r}. {remedy}")
     return found[0]
 
 
-def listing(texts: Iterable[str], most: int = 20) -> str:
+def quoted(texts: Iterable[str], most: int = 20) -> str:
     """Distinct texts for a message, quoted so that none can act on a terminal."""
     distinct = list(dict.fromkeys(texts))
     shown = ", ".join(repr(text[:60]) for text in distinct[:most])

@@ -15,6 +15,7 @@ from atline.data.delimited import BREAK, HEAD_ROWS, Row, Sheet
 from atline.data.header import roughly
 from atline.data.numbers import is_number
 from atline_shared import AtlineError
+from atline_shared.errors import Option
 
 _RESULT = r"abs(orbance)?|reflectance|transmi(ttance|ssion)|% ?[tr]|log ?\(?1/r\)?"
 _SIGNAL = r"((sample|reference|dark|raw) ?)?(signal|intensity|counts?)?"
@@ -95,7 +96,11 @@ def _runs_down(sheet: Sheet) -> bool:
     if doubtful:
         raise AtlineError(
             f"{sheet.source}: the first column may be an axis, or the samples' names. Say which "
-            "with --samples-in columns or --samples-in rows."
+            "with ",
+            Option("samples_in", "columns"),
+            " or ",
+            Option("samples_in", "rows"),
+            ".",
         )
     return False
 

@@ -1,14 +1,17 @@
-"""From a path to tables, whatever the format. The content decides, not the file's extension."""
+"""From a source to tables, whatever the format. The content decides, not the file's extension."""
 
 import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+from atline.data.arguments import checked
 from atline.data.binary import OPUS_MAGIC, is_spc, read_opus, read_spc
 from atline.data.delimited import Sheet, decode, split_text
 from atline.data.files import FilePath, read_file
+from atline.data.frames import DataFrame, frame_as_table
 from atline.data.jcamp import read_jcamp
 from atline.data.merging import merge
 from atline.data.orientation import upright
@@ -17,13 +20,22 @@ from atline.data.spectrum import Spectrum, tables_of
 from atline.data.table import Table
 from atline.data.workbook import ZIP_MAGIC, read_workbook
 from atline_shared import AtlineError
+from atline_shared.errors import Option
 
-MAX_FILES = 100_000
+MAX_FILES = 100_000  # in a folder. It is a judgement: a year at one file every five minutes.
 _CLUTTER = re.compile(r"\..*|~\$.*|thumbs\.db|desktop\.ini", re.IGNORECASE)
 
+# A file or a folder, the content of a file, or a DataFrame.
+Readable = FilePath | bytes | DataFrame
 
-def _open(source: str, sheet: str | None) -> Sheet | list[Spectrum]:
-    content = read_file(source)
+
+def name_of(source: Readable) -> str:
+    """How messages name a source, and so the default name of its product."""
+    return os.fspath(source) if isinstance(source, str | os.PathLike) else "table"
+
+
+def _open(source: str, sheet: str | None, content: bytes | None = None) -> Sheet | list[Spectrum]:
+    content = read_file(source, content)
     if content.startswith(ZIP_MAGIC):
         return read_workbook(content, source, sheet)
     if content.startswith(OPUS_MAGIC):
@@ -49,27 +61,35 @@ def _files(path: FilePath) -> list[str]:
 
 
 def read_tables(
-    paths: Iterable[FilePath],
+    source: Readable,
     *,
     variables: str | Sequence[str] | None = None,
     sheet: str | None = None,
     samples_in: str | None = None,
 ) -> list[Table]:
-    """What these files and folders hold, each table or instrument's spectrum on its own axis."""
-    tables = []
-    for source in (file for path in paths for file in _files(path)):
-        opened = _open(source, sheet)
+    """What a source holds, with each table or instrument's spectrum on its own axis."""
+    name = name_of(source)
+    if samples_in not in (None, "rows", "columns"):
+        raise AtlineError(Option("samples_in"), f" is rows or columns, not {samples_in!r}")
+    if isinstance(source, DataFrame):
+        frame: Any = source
+        return [frame_as_table(frame.T if samples_in == "columns" else frame, name, variables)]
+    tables, content = [], source if isinstance(source, bytes) else None
+    for file in _files(name) if content is None else [name]:
+        opened = _open(file, sheet, content)
         if isinstance(opened, Sheet):
             turned = upright(opened, samples_in or ("rows" if variables else None))
             tables.append(sheet_as_table(turned, variables))
         else:
-            tables += tables_of(source, opened)
+            tables += tables_of(file, opened)
     return tables
 
 
+@checked
 def read_table(
-    path: FilePath,
+    path: Readable,
     *,
+    where: str | Iterable[str] = (),
     variables: str | Sequence[str] | None = None,
     discrete: bool | None = None,
     sheet: str | None = None,
@@ -77,19 +97,23 @@ def read_table(
 ) -> Table:
     """Read a table, a workbook, an instrument's file or a folder of them, or raise AtlineError.
 
+    In place of a path, give the bytes of such a file or a DataFrame. `where` chooses rows.
     The channels are the columns headed by a position, such as `1940` or `600 cm-1`. Where there
     are none, `variables` picks them: "FIRST:LAST", or a sequence of names. `discrete` overrides
     the rule that fewer than 30 channels form no curve. `sheet` and `samples_in` ("rows" or
     "columns") are needed only where the file leaves them in doubt.
     """
-    tables = read_tables([path], variables=variables, sheet=sheet, samples_in=samples_in)
-    table = merge(tables, os.fspath(path))
+    tables = read_tables(path, variables=variables, sheet=sheet, samples_in=samples_in)
+    table = merge(tables, name_of(path)).where(where)
     return table if discrete is None else replace(table, discrete=discrete)
 
 
-def read_columns(path: FilePath, sheet: str | None = None) -> Table:
+def read_columns(source: Readable, sheet: str | None = None) -> Table:
     """Read a table that has no channels, such as a laboratory's sheet of results."""
-    opened = _open(os.fspath(path), sheet)
+    name = name_of(source)
+    if isinstance(source, DataFrame):
+        return frame_as_table(source, name, None, spectra=False)
+    opened = _open(name, sheet, source if isinstance(source, bytes) else None)
     if not isinstance(opened, Sheet):
-        raise AtlineError(f"{path}: this file holds spectra, where a table of values is needed.")
+        raise AtlineError(f"{name}: this file holds spectra, where a table of values is needed.")
     return sheet_as_columns(opened)

@@ -1,23 +1,28 @@
 """A table of readings, with the names and laboratory values that stand beside them."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from atline.data import names
-from atline.data.numbers import DoubtfulNumber, decimal_mark, is_number, parse_number
+from atline.data.arguments import check_arguments
+from atline.data.numbers import LARGEST, DoubtfulNumber, decimal_mark, is_number, parse_number
 from atline_shared import AtlineError, ChannelError
 from atline_shared.channels import match_channels
 
+# This is a judgement. Filter photometers have up to about 20 channels, and spectrometers 100 or more.
 FEWEST_CURVE_CHANNELS = 30
 AXIS_UNIT = "axis_unit"  # a column, so that the channels' headers can be plain numbers
 
 _IDENTIFIERS = {"id", "name", "no", "no.", "nr", "#", "column 1", "unnamed: 0"}
+_MISSING = {"None", "nan", "<NA>", "NaT"}
 _CATEGORIES = {"batch", "class", "instrument", "set"}
 
 
@@ -30,6 +35,26 @@ class Reference:
     skipped: list[tuple[int, str]]  # the row's index in the table, and what its cell says
 
 
+def _as_readings(values: ArrayLike) -> NDArray[np.float64]:
+    readings = np.ascontiguousarray(values, dtype=np.float64)
+    with np.errstate(all="ignore"):
+        ordinary = np.vdot(readings, readings) <= LARGEST**2  # One quick pass clears most tables.
+    if ordinary or not (absurd := np.abs(readings) > LARGEST).any():
+        return readings
+    return np.where(absurd, np.nan, readings)
+
+
+def _as_text(cells: Any) -> list[str]:
+    """A column's cells as a file would hold them. None, NaN and pandas' NA become empty."""
+    with suppress(TypeError):
+        "".join(cells)  # This is the quickest test that every cell is text already.
+        return cells if isinstance(cells, list) else list(cells)
+    return [
+        cell if isinstance(cell, str) else "" if text in _MISSING else text.removesuffix(".0")
+        for cell, text in zip(cells, map(str, cells), strict=True)
+    ]
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     """Rows of readings on common channels. From arrays: `Table("mine", spectra, wavelengths)`."""
@@ -39,16 +64,23 @@ class Table:
     channels: tuple[float, ...] | tuple[str, ...]  # a rising axis, or names
     unit: str = ""  # of the axis: "nm", "cm-1", or "" if the file does not say
     discrete: bool = cast(bool, None)  # if not given: whether the channels are few, or named
-    columns: dict[str, list[str]] = field(default_factory=dict)  # all the others, as text
+    columns: dict[str, list[str]] = field(default_factory=dict)  # numbers are kept as text
     lines: Sequence[int] = ()  # where each row stands in the file, counted from 1
     decimal: str = "."  # the file's decimal mark
 
     def __post_init__(self) -> None:
-        readings = np.ascontiguousarray(self.readings, dtype=np.float64)
-        named = any(isinstance(channel, str) for channel in self.channels)
-        channels = tuple(map(str if named else float, self.channels))
-        lines = tuple(map(int, self.lines)) or tuple(range(1, len(readings) + 1))
-        lengths = {len(lines), *map(len, self.columns.values())}
+        try:
+            readings = _as_readings(self.readings)
+            named = any(isinstance(channel, str) for channel in self.channels)
+            channels = tuple(map(str if named else float, self.channels))
+            columns = {str(header): _as_text(cells) for header, cells in self.columns.items()}
+            lines = tuple(map(int, self.lines)) or tuple(range(1, len(readings) + 1))
+        except (TypeError, ValueError, AttributeError) as error:
+            raise AtlineError(
+                "a Table takes a name, a matrix of numbers, a list of channels, and columns as a "
+                f"dictionary of lists ({error})"
+            ) from None
+        lengths = {len(lines), *map(len, columns.values())}
         if readings.shape[1:] != (len(channels),) or lengths != {len(readings)}:
             raise AtlineError(
                 f"{self.source}: readings of shape {readings.shape} need one channel for each "
@@ -60,9 +92,8 @@ class Table:
             raise AtlineError(f"{self.source}: named variables form no curve. Leave them discrete.")
         if self.discrete is None:
             object.__setattr__(self, "discrete", named or len(channels) < FEWEST_CURVE_CHANNELS)
-        object.__setattr__(self, "readings", readings)
-        object.__setattr__(self, "channels", channels)
-        object.__setattr__(self, "lines", lines)
+        vars(self).update(readings=readings, channels=channels, columns=columns, lines=lines)
+        vars(self).update(source=str(self.source))
 
     def __len__(self) -> int:
         return len(self.readings)
@@ -96,7 +127,7 @@ class Table:
 
     def column(self, name: str) -> list[str]:
         """A column's cells. Letter case, and a unit in the header, do not matter."""
-        if names.folded(name) == "sample":
+        if names.folded(str(name)) == "sample":
             return self.samples
         return self.columns[names.find(name, self.columns, self.source)]
 
@@ -118,10 +149,17 @@ class Table:
         skipped = np.flatnonzero(np.isnan(values)).tolist()
         return Reference(values, unit, [(row, cells[row]) for row in skipped])
 
-    def where(self, conditions: Iterable[str]) -> "Table":
+    def _conditions(self, texts: str | Iterable[str]) -> Iterator[str]:
+        check_arguments({"where": texts}, {"where": str | Iterable[str]})
+        for text in [texts] if isinstance(texts, str) else texts:
+            pieces = re.split(",(?=[^,=]+=)", text)
+            listed = all(self.has(piece.partition("=")[0]) for piece in pieces[1:])
+            yield from pieces if listed else [text]  # A value may itself hold a comma and a "=".
+
+    def where(self, conditions: str | Iterable[str]) -> "Table":
         """The rows that meet every condition, each written `COLUMN=VALUE[,VALUE...]`."""
         table = self
-        for condition in conditions:
+        for condition in self._conditions(conditions):
             name, equals, choices = condition.partition("=")
             if not equals:
                 raise AtlineError(f"{condition!r} is no condition. Write it as set=cal,val.")
@@ -131,7 +169,7 @@ class Table:
             if not rows:
                 which = "no row" if table is self else "none of the remaining rows"
                 raise AtlineError(
-                    f"{self.source}: {which} has {condition!r}. Choose from {names.listing(cells)}."
+                    f"{self.source}: {which} has {condition!r}. Choose from {names.quoted(cells)}."
                 )
             # One list may serve tables that lack some of its values, but a typo would lose rows.
             present = set(map(names.folded, cells))
@@ -169,7 +207,7 @@ class Table:
             raise AtlineError(
                 f"{self._place(row, self.channel_headers[channel])}: the reading is empty or not "
                 f"a number{f' (the first of {count})' if count > 1 else ''}. "
-                "Restore the value, or delete the row."
+                f"Restore the value (up to {LARGEST:g} in size), or delete the row."
             )
 
     @property

@@ -1,11 +1,12 @@
 """Pieces of the messages and notes that every package writes."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Self
 
 from atline_shared.errors import Option, worded
 
 MOST_NAMED = 12  # in one sentence. A judgement: about two lines of a terminal.
+Spell = Callable[[Option], str]
 
 
 class Sentence(str):
@@ -17,6 +18,11 @@ class Sentence(str):
         sentence = super().__new__(cls, worded(parts))
         sentence.parts = parts
         return sentence
+
+
+def spelled(text: str, spell: Spell) -> str:
+    """Any text, with the options that it points at written by `spell`."""
+    return worded(text.parts, spell) if isinstance(text, Sentence) else text
 
 
 def listing(items: Iterable[str]) -> str:

@@ -10,6 +10,7 @@ from typing import Any
 from atline.data import names
 from atline.data.delimited import BREAK, MAX_ROWS, Row, Sheet, too_long
 from atline_shared import AtlineError
+from atline_shared.errors import Option
 
 ZIP_MAGIC = b"PK\x03\x04"
 MAX_UNPACKED_BYTES = 1_000_000_000
@@ -54,7 +55,9 @@ def _choose(book: Any, wanted: str | None, source: str) -> Any:
             "it is not clear which sheet to read" if wanted is None else f"no sheet is {wanted!r}"
         )
         raise AtlineError(
-            f"{source}: {cause}. Give --sheet one of {names.listing(book.sheetnames)}."
+            f"{source}: {cause}. Give ",
+            Option("sheet"),
+            f" one of {names.quoted(book.sheetnames)}.",
         )
     return sheets[0]
 

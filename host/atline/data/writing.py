@@ -3,21 +3,31 @@
 import csv
 import io
 import os
-from typing import TextIO
+from typing import Protocol, runtime_checkable
 
 from atline.data import names
+from atline.data.arguments import checked
 from atline.data.files import FilePath, replace_file
 from atline.data.numbers import decimal_mark, is_number
 from atline.data.table import AXIS_UNIT, Table
 from atline_shared.text import spreadsheet_cell
 
 
-def write_table(table: Table, destination: FilePath | TextIO) -> None:
+@runtime_checkable
+class Stream(Protocol):
+    def write(self, text: str, /) -> object: ...
+
+
+@checked
+def write_table(table: Table, destination: FilePath | Stream) -> None:
     """Write `sample`, the other columns, then the channels, with every digit and a decimal point.
 
     A path is replaced whole or not at all.
     """
-    text = "".join(_lines(table))
+    write_text("".join(_lines(table)), destination)
+
+
+def write_text(text: str, destination: FilePath | Stream) -> None:
     if isinstance(destination, str | os.PathLike):
         # Without a byte order mark, Excel takes UTF-8 for the local Windows encoding.
         replace_file(destination, text.encode("utf-8" if text.isascii() else "utf-8-sig"))

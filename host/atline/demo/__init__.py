@@ -6,19 +6,24 @@ import sys
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from operator import itemgetter
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from atline.calibration.fitting import calibrate
+from atline.api.calibrate import calibrate
 from atline.data import Table, read_table, write_table
 from atline.modelfile.export import ModelFile
+from atline.preparation.linalg import rms
+from atline.report.blocks import Block, Grid, Text
 from atline.routine.filters import through_filters
 from atline_shared import AtlineError
+from atline_shared.verdicts import VERDICTS
 
 TECATOR = Path(__file__).parents[1] / "datasets" / "tecator.csv"
 TARGETS = ("fat", "water", "protein")
+# These settings were chosen so that the demonstration is short and shows each verdict.
 FAT_LIMIT = 40.0
 FILTERS_NM = tuple(range(860, 1031, 10))
 BANDWIDTH_NM = 10.0
@@ -45,6 +50,17 @@ class Line:
     @property
     def device_data(self) -> Path:
         return self.folder / "device"
+
+
+class Measurement(NamedTuple):
+    """A result as the device printed it, with the laboratory's values for its sample."""
+
+    sample: str
+    verdict: str
+    values: dict[str, float]
+    shown: dict[str, str]
+    reasons: list[str]
+    lab: dict[str, float]
 
 
 def filter_readings() -> Table:
@@ -97,16 +113,33 @@ def _results(line: Line, *pace: object) -> Generator[dict[str, Any], None, None]
             yield from map(json.loads, device)
 
 
-def measure(line: Line, file: ModelFile, samples: Table) -> Iterator[dict[str, Any]]:
+def measure(line: Line, file: ModelFile, samples: Table) -> Iterator[Measurement]:
     """Measure each sample once."""
     file.save(line.model)
     write_table(samples, line.samples)
     results = 0
+    references = {name: samples.reference(name).values for name in TARGETS}
     for result in _results(line, "--count", len(samples)):
+        lab = {name: float(values[results]) for name, values in references.items()}
         results += 1
-        yield result
+        yield Measurement(
+            *itemgetter("sample", "verdict", "values", "shown", "reasons")(result), lab
+        )
     if results < len(samples):
         raise AtlineError(f"the device stopped after {results} of {len(samples)} measurements")
+
+
+def errors_reached(measured: list[Measurement]) -> list[Block]:
+    """The RMSEP of each constituent, and a tally of the verdicts."""
+    meat = [each for each in measured if each.values and each.sample != FOREIGN]
+    misses = {name: np.array([m.values[name] - m.lab[name] for m in meat]) for name in TARGETS}
+    rows = [[f"{name} %", f"{rms(errors):.2f}", str(len(meat))] for name, errors in misses.items()]
+    verdicts = [each.verdict for each in measured]
+    return [
+        Grid(["Constituent", "RMSEP", "Samples"], rows),
+        Text(", ".join(f"{verdicts.count(verdict)} {verdict}" for verdict in VERDICTS)),
+        Text("Data: Tecator AB, Infratec Food and Feed Analyzer. The filters are simulated."),
+    ]
 
 
 @contextmanager

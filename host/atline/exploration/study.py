@@ -1,12 +1,12 @@
 """Everything that `atline explore` finds, as data."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
 from atline.data import Table
+from atline.data.wording import Sentence
 from atline.exploration import structure
 from atline.exploration.anova import Anova, anova
 from atline.exploration.structure import Components, Match, Outlier
@@ -17,6 +17,7 @@ from atline.preparation.parts import Floats
 from atline.preparation.pretreat import Axis, Pretreatment
 from atline_shared import AtlineError
 from atline_shared.channels import label
+from atline_shared.errors import Option
 
 FEWEST_ROWS = 3
 MOST_RELATED = 1000  # channels, since every pair has a correlation
@@ -46,22 +47,6 @@ class Study:
             named |= dict(zip(map(label, self.table.channels), self.table.readings.T, strict=True))
         values = np.reshape(list(named.values()), (len(named), len(self.table))).T
         return list(named), correlations(values, values)
-
-    def summary(self) -> dict[str, Any]:
-        names, matrix = self.related()
-        return {
-            "rows": len(self.table),
-            "columns": [asdict(variable) for variable in self.columns],
-            "channels": [asdict(variable) for variable in self.channels],
-            "incomplete": self.incomplete,
-            "correlations": {"names": names, "r": matrix},
-            "repeated": self.repeated,
-            "outliers": [asdict(outlier) for outlier in self.outliers],
-            "components": asdict(self.components) | {"samples": self.complete.samples},
-            "factors": {name: asdict(found) for name, found in self.factors.items()},
-            "matches": [asdict(match) for match in self.matches],
-            "notes": self.notes,
-        }
 
 
 def _factor(table: Table, values: Floats, name: str, group: str | None) -> Anova:
@@ -98,6 +83,8 @@ def explore(
     queries: Table | None = None,
 ) -> Study:
     pretreatment = pretreatment or Pretreatment()
+    if components < 1:
+        raise AtlineError(Option("components"), f" must be 1 or more, not {components}")
     table = pretreatment.crop(table)
     whole = np.isfinite(table.readings).all(1)
     if whole.sum() < FEWEST_ROWS:
@@ -105,7 +92,8 @@ def explore(
         raise AtlineError(f"{table.source}: exploring takes at least {FEWEST_ROWS} rows")
     if group:
         table.column(group)
-    complete, notes = table.take(whole), []
+    complete = table.take(whole)
+    notes: list[str] = []
     treated = pretreatment.fit(complete.readings, Axis.of(table))
     values, scale = treated(complete.readings), np.ones(1)
     if isinstance(table.channels[0], str):
@@ -114,7 +102,7 @@ def explore(
     try:
         outliers = structure.outliers(complete, group, pretreatment)
     except AtlineError as too_few:
-        outliers, notes = [], [f"Outliers were not sought. {too_few}."]
+        outliers, notes = [], [Sentence("Outliers were not sought. ", *too_few.args, ".")]
     matches = []
     if queries is not None:
         queries.require_complete()

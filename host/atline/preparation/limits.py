@@ -1,7 +1,7 @@
 """Targets, and their specification and warning limits, as the chemist writes them."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 
 from atline_shared import AtlineError
@@ -17,25 +17,6 @@ def check_targets(targets: Sequence[str]) -> None:
         raise AtlineError("name each target once, as in --target fat,water")
     if taken := RESERVED.intersection(names):
         raise AtlineError(f"a target cannot be called {taken.pop()!r}; rename the column")
-
-
-def parse_limits(texts: Iterable[str]) -> dict[str, Limits]:
-    """Read `fat=LOW:HIGH`. An end that is left empty is open."""
-    limits: dict[str, Limits] = {}
-    for text in texts:
-        name, _, ends = text.rpartition("=")
-        try:
-            low, high = (float(end) if end.strip() else None for end in ends.split(":"))
-        except ValueError:
-            name = ""
-        if not name.strip():
-            raise AtlineError(
-                f"cannot understand the limits {text!r}; write fat=10.5:30, or fat=:30 for one end"
-            )
-        if name.strip().casefold() in map(str.casefold, limits):
-            raise AtlineError(f"the limits of {name} are given twice; write both ends as LOW:HIGH")
-        limits[name.strip()] = (low, high)
-    return limits
 
 
 def limits_by_target(limits: Mapping[str, Limits], targets: Sequence[str]) -> dict[str, Limits]:

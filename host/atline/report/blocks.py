@@ -52,3 +52,4 @@ class Plot:
 Block = Heading | Text | Note | Conclusion | Facts | Grid | Plot
 # What a result's summary holds, and the command line prints as JSON.
 Json = dict[str, Any]
+Cell = str | float | None  # of a CSV file

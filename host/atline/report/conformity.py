@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from atline.conformity.fitting import Conformity
-from atline.data.wording import listing
+from atline.data.wording import Sentence, listing
 from atline.modelfile.others import OtherProduct
 from atline.preparation.parts import Floats
 from atline.report import BLUE, GREY, RED
@@ -15,6 +15,7 @@ from atline.report.drawing import logarithmic, roc_plot
 from atline.report.model import describe_model
 from atline.report.spectra import along_axis
 from atline_shared import Model
+from atline_shared.errors import Option
 from atline_shared.gate import Gate
 
 MOST_LISTED = 10
@@ -64,13 +65,14 @@ def conformity_report(made: Conformity) -> Iterator[Block]:
     assert gate
     yield from confused(made.others)
     if made.fit_for_use:
-        tested = "it rejects the other products that it was shown"
-        untested = "whether it rejects other products is untested: add --others"
-        yield Conclusion(
+        own = (
             f"The model accepted {np.mean(scores <= gate.limit):.0%} of its own material, held "
-            f"out by {made.training.grouped_by}, and {tested if made.others else untested}.",
-            good=True,
+            f"out by {made.training.grouped_by}, and "
         )
+        tested = own + "it rejects the other products that it was shown."
+        untested = own + "whether it rejects other products is untested: add "
+        text = tested if made.others else Sentence(untested, Option("others"), ".")
+        yield Conclusion(text, good=True)
     yield Heading("The model")
     yield from describe_model(model)
     yield Heading("The spectra")

@@ -3,8 +3,10 @@
 from typing import Any
 
 from atline.counting.periods import PERIODS_S
+from atline.data.wording import Sentence
 from atline.report.blocks import Facts
 from atline_shared.counts import CountModel
+from atline_shared.errors import Option
 
 SHOWN = ("interval_s", "length", "series", "dispersion", "components", "smallest_rise")
 
@@ -32,8 +34,11 @@ def count_facts(s: dict[str, Any]) -> Facts:
         "Made from": f"{s['series']} series of {s['length']} counts of {s['interval_s']:g} s",
         "Source": f"about {s['counts_per_s']:.3g} counts/s, {s['dispersion']:.2f} times as noisy "
         f"as Poisson, with {s['components']} slow component(s)",
-        "False alarms": f"{alarms['shift']:.2g} an 8-hour shift, {alarms['day']:.2g} a day "
-        f"({100 * alarms['series']:.2g}% of series); set them with --false-alarms",
+        "False alarms": Sentence(
+            f"{alarms['shift']:.2g} an 8-hour shift, {alarms['day']:.2g} a day "
+            f"({100 * alarms['series']:.2g}% of series); set them with ",
+            Option("false_alarms"),
+        ),
         "Detects": f"a rise of {rise:.1%} halfway through a series, 19 times in 20"
         if rise
         else "no rise reliably: use the device's plain rate alarm",

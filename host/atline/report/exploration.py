@@ -1,6 +1,7 @@
 """The exploration report. A terminal shows the same, without the plots."""
 
 from collections.abc import Iterator
+from dataclasses import asdict
 from itertools import combinations
 from typing import Any
 
@@ -13,7 +14,7 @@ from atline.exploration.variables import Variable, correlations
 from atline.preparation.linalg import evenly_spaced
 from atline.preparation.parts import Floats
 from atline.report import BLUE, GREY, RED
-from atline.report.blocks import Block, Facts, Grid, Heading, Note, Plot, Text
+from atline.report.blocks import Block, Facts, Grid, Heading, Json, Note, Plot, Text
 from atline.report.drawing import legend_beside
 from atline.report.spectra import along_axis
 from atline_shared.channels import describe
@@ -229,3 +230,20 @@ def exploration_report(study: Study, colour: str | None = None) -> Iterator[Bloc
         rows = [[m.query, m.sample, m.label, f"{m.value:.6f}"] for m in study.matches]
         measure = "Distance" if table.discrete else "Correlation"
         yield Grid(["Spectrum", "Match", "Class", measure], rows)
+
+
+def exploration_summary(study: Study) -> Json:
+    names, matrix = study.related()
+    return {
+        "rows": len(study.table),
+        "columns": [asdict(variable) for variable in study.columns],
+        "channels": [asdict(variable) for variable in study.channels],
+        "incomplete": study.incomplete,
+        "correlations": {"names": names, "r": matrix},
+        "repeated": study.repeated,
+        "outliers": [asdict(outlier) for outlier in study.outliers],
+        "components": asdict(study.components) | {"samples": study.complete.samples},
+        "factors": {name: asdict(found) for name, found in study.factors.items()},
+        "matches": [asdict(match) for match in study.matches],
+        "notes": study.notes,
+    }

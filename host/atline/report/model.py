@@ -149,6 +149,10 @@ def ranking_table(name: str, errors: Mapping[str, float]) -> Grid:
     return Grid([f"Pretreatments for {name}", "Inner RMSECV"], rows)
 
 
+def model_title(model: Model) -> str:
+    return f"{model.kind.capitalize()}: {model.product}"
+
+
 def describe_model(model: Model) -> list[Block]:
     summary = summarise(model)
     if isinstance(model, CountModel):

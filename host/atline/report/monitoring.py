@@ -1,12 +1,13 @@
 """The control charts, and their advice in words."""
 
 from collections.abc import Iterator
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
 from atline.report import AMBER, BLUE, GREEN, GREY, RED
-from atline.report.blocks import Block, Conclusion, Facts, Note, Plot, Text
+from atline.report.blocks import Block, Conclusion, Facts, Json, Note, Plot, Text
 from atline.routine.monitoring import LEAVE, RECENT_RESULTS, USUAL_OUTLIERS, Chart, Monitoring
 
 
@@ -58,3 +59,18 @@ def monitoring_report(found: Monitoring) -> Iterator[Block]:
     yield from (_chart(name, chart) for name, chart in found.charts.items())
     if len(found.outliers):
         yield _outlier_rate(found)
+
+
+def monitoring_summary(found: Monitoring) -> Json:
+    charts = {
+        name: asdict(chart.advice)
+        | {"sep": chart.sep, "samples": chart.samples, "differences": chart.differences}
+        for name, chart in found.charts.items()
+    }
+    outliers = asdict(found.outlier_advice)
+    return {
+        "action": found.action,
+        "constituents": charts,
+        "outliers": outliers,
+        "notes": found.notes,
+    }

@@ -4,13 +4,14 @@ import base64
 import io
 from collections.abc import Iterable
 from itertools import groupby
-from os import PathLike
 
 import matplotlib
 from jinja2 import Environment, PackageLoader
 from matplotlib.figure import Figure
 
 from atline.data import replace_file
+from atline.data.files import FilePath
+from atline.data.wording import Spell, spelled
 from atline.report import COLOURS
 from atline.report.blocks import Block, Plot
 
@@ -37,9 +38,12 @@ def _picture(plot: Plot) -> str:
     return "data:image/png;base64," + base64.b64encode(image.getvalue()).decode()
 
 
-def write_report(path: str | PathLike[str], title: str, blocks: Iterable[Block]) -> None:
+def write_report(path: FilePath, title: str, blocks: Iterable[Block], spell: Spell) -> None:
     pages = Environment(
-        loader=PackageLoader("atline.report", "."), autoescape=True, trim_blocks=True
+        loader=PackageLoader("atline.report", "."),
+        autoescape=True,
+        trim_blocks=True,
+        finalize=lambda text: spelled(text, spell),
     )
     runs = [(kind.__name__, list(run)) for kind, run in groupby(blocks, type)]
     page = pages.get_template("page.html").render(title=title, runs=runs, picture=_picture)

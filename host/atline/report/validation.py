@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from atline.calibration.agreement import ALPHA
 from atline.calibration.validation import CalibrationFindings, Figures
-from atline.counting.judging import CountFindings
 from atline.data import CountLog
 from atline.data.wording import listing
 from atline.modelfile.criteria import Criterion
@@ -18,6 +17,9 @@ from atline.report.agreement import agreement_plots
 from atline.report.blocks import Block, Conclusion, Grid, Heading, Json, Note, Plot, Text
 from atline_shared import Result
 from atline_shared.verdicts import FAIL, VERDICTS
+
+if TYPE_CHECKING:
+    from atline.counting.judging import CountFindings
 
 ENOUGH_SAMPLES = 20  # With 20, an RMSEP has a relative SD of 1/√(2 × 20), or about 16%.
 
@@ -174,7 +176,7 @@ def _count_plot(log: CountLog, results: list[Result]) -> Plot:
     return Plot("Counts", draw, "An alarm holds until its series ends.", wide=True)
 
 
-def count_findings(found: CountFindings, log: CountLog, length: int) -> tuple[Json, list[Block]]:
+def count_findings(found: "CountFindings", log: CountLog, length: int) -> tuple[Json, list[Block]]:
     """The findings on a log, for a model whose series have `length` counts."""
     tests = [(test, [run.name for run in runs], n) for test, (runs, n) in found.rejected.items()]
     grid = [[test, str(len(names)), str(count)] for test, names, count in tests]

@@ -6,9 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from atline.data import Table
+from atline.data.arguments import checked
 from atline.preparation.parts import Floats
 from atline.preparation.pretreat import Axis
 from atline_shared import AtlineError
+from atline_shared.errors import Option
 
 SIGMAS_IN_BANDWIDTH = np.sqrt(8 * np.log(2))
 DARKEST = 20.0  # No spectrometer measures such an absorbance, so larger numbers are something else.
@@ -29,6 +31,7 @@ def _passband(axis: Floats, centre: float, bandwidth: float) -> Floats:
     return weights
 
 
+@checked
 def through_filters(
     table: Table,
     centres: Sequence[float],
@@ -45,10 +48,10 @@ def through_filters(
     axis = Axis.of(table).positions("a filter")
     table.require_complete()
     centres = sorted(centres)
-    if not (0 < bandwidth < np.inf and 0 <= noise < np.inf):
-        raise AtlineError("the bandwidth must be above 0, and the noise 0 or more")
+    if not (0 < bandwidth < np.inf and 0 <= noise < np.inf and seed >= 0):
+        raise AtlineError("the bandwidth must be above 0, and the noise and its seed 0 or more")
     if not centres or len(set(centres)) < len(centres):
-        raise AtlineError("give each filter's centre once, as in --centres 910,930,970")
+        raise AtlineError("give each filter's centre once, in ", Option("centres"))
     for centre in centres:
         if not axis[0] + bandwidth <= centre <= axis[-1] - bandwidth:
             raise AtlineError(
@@ -57,7 +60,8 @@ def through_filters(
             )
     if absorbance and np.abs(table.readings).max() > DARKEST:
         raise AtlineError(
-            f"{table.source}: values past {DARKEST:g} are no absorbances; add --light"
+            f"{table.source}: values past {DARKEST:g} are no absorbances; add ",
+            Option("absorbance", False),
         )
     weights = np.array([_passband(axis, centre, bandwidth) for centre in centres]).T
     if absorbance:

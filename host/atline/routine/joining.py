@@ -3,8 +3,10 @@
 from dataclasses import dataclass, replace
 
 from atline.data import Table, names
+from atline.data.wording import Sentence
 from atline.data.writing import with_points
 from atline_shared import AtlineError
+from atline_shared.errors import Option
 
 PREDICTED = "_predicted"
 
@@ -15,13 +17,6 @@ class Unmatched:
     row: int
     sample: str
     reason: str
-
-
-@dataclass(frozen=True)
-class Joined:
-    table: Table  # every row of the journal; lab cells are empty where nothing matched
-    matched: int
-    unmatched: list[Unmatched]
 
 
 def without_checks(table: Table) -> Table:
@@ -84,7 +79,7 @@ def _own_columns(journal: Table) -> dict[str, list[str]]:
 
 
 def _unmatched(
-    table: Table, samples: list[str], reasons: dict[str, str], others: list[str]
+    table: Table, samples: list[str], reasons: dict[str, Sentence], others: list[str]
 ) -> list[Unmatched]:
     alike = {_looser(name): name for name in others}
     found = []
@@ -92,19 +87,20 @@ def _unmatched(
         if name in reasons:
             like = alike.get(_looser(name), name) if name else name
             hint = f"; is it {like!r}?" if like != name else ""
-            found.append(
-                Unmatched(table.source, line, name, reasons[name] + hint if name else "no name")
-            )
+            reason = Sentence(*reasons[name].parts, hint) if name else "no name"
+            found.append(Unmatched(table.source, line, name, reason))
     return found
 
 
-def join(journal: Table, lab: Table, on: str | None = None, average: bool = False) -> Joined:
-    """Match by sample name. `on` is the lab's column of names, if it is not called `sample`."""
+def join(
+    journal: Table, lab: Table, on: str | None = None, average: bool = False
+) -> tuple[Table, int, list[Unmatched]]:
+    """The journal with lab values, how many rows have them, and the rows that did not match."""
     for table, column in ((journal, journal.sample_column), (lab, on or lab.sample_column)):
         if column is None:
             raise AtlineError(
-                f"{table.source}: no column names the samples; head it sample"
-                + (", or give it with --on" if table is lab else "")
+                f"{table.source}: no column names the samples; head it sample",
+                *((", or give it with ", Option("on")) if table is lab else ()),
             )
     key = names.find(on or lab.sample_column or "", lab.columns, lab.source)
     theirs = lab.columns[key]
@@ -121,20 +117,24 @@ def join(journal: Table, lab: Table, on: str | None = None, average: bool = Fals
         }
         merged[ours] = cells
         if torn := [column for column, cell in cells.items() if cell is None]:
-            disputed[name] = f"its rows disagree on {', '.join(torn)}; keep one, or add --average"
+            disputed[name] = Sentence(
+                f"its rows disagree on {', '.join(torn)}; keep one, or add ",
+                Option("average", True),
+            )
     if not partners:
         raise AtlineError(
-            f"no sample of {journal.source} ({names.listing(journal.samples, 4)}) is in column "
-            f"{key!r} of {lab.source} ({names.listing(theirs, 4)}); name the right column with --on"
+            f"no sample of {journal.source} ({names.quoted(journal.samples, 4)}) is in column "
+            f"{key!r} of {lab.source} ({names.quoted(theirs, 4)}); name the right column with ",
+            Option("on"),
         )
 
     columns = _own_columns(journal)
     for column in values:
         cells_here = [merged.get(name, {}).get(column) or "" for name in journal.samples]
         columns[_free_header(column, columns)] = cells_here
-    unasked = dict.fromkeys(set(journal.samples) - set(partners), "no lab value")
-    unmeasured = dict.fromkeys(set(theirs) - set(partners.values()), "not in the journal")
-    return Joined(
+    unasked = dict.fromkeys(set(journal.samples) - set(partners), Sentence("no lab value"))
+    unmeasured = dict.fromkeys(set(theirs) - set(partners.values()), Sentence("not in the journal"))
+    return (
         replace(journal, columns=columns, decimal="."),
         sum(name in partners for name in journal.samples),
         _unmatched(lab, theirs, unmeasured | disputed, journal.samples)

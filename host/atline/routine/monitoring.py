@@ -15,6 +15,7 @@ from atline.preparation.mixtures import references_of
 from atline.preparation.parts import Floats, Mask
 from atline.routine.joining import PREDICTED, without_checks
 from atline_shared import AtlineError, Model
+from atline_shared.errors import Option
 from atline_shared.verdicts import FAULT, OUTLIER
 
 LEAVE, COLLECT, ADJUST, RECALIBRATE = (
@@ -187,7 +188,7 @@ def monitor(model: Model, table: Table, sep: dict[str, float] | None = None) -> 
     ).items():
         error = (sep or {}).get(name) or parts[name]["validation"].get("rmsecv_trusted")
         if not error:
-            raise AtlineError(f"the model does not know its error for {name}; give --sep")
+            raise AtlineError(f"the model does not know its error for {name}; give ", Option("sep"))
         own = results.values[name]
         shown = (
             table.reference(name + PREDICTED).values

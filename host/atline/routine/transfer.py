@@ -16,6 +16,7 @@ from atline.preparation import groups as grouping
 from atline.preparation.parts import Floats, Integers
 from atline.preparation.training import SETTINGS, RowSettings, gross_spectra, prepare, settings_of
 from atline_shared import AtlineError, ChannelError, Model
+from atline_shared.errors import Option
 
 FEWEST_SAMPLES = 5
 GROUP = "transfer sample"
@@ -118,7 +119,8 @@ def as_if_on_second(
     if np.mean(verdicts == model.header["gate"]["verdict"]) >= 0.5:
         raise AtlineError(
             f"{first.source}: the model rejects half or more of the transfer samples, so they are "
-            "not all from its own instrument and product; give those with --first"
+            "not all from its own instrument and product; give those with ",
+            Option("first"),
         )
 
     grouped = about["grouped_by"] if own.has(about["grouped_by"]) else None

@@ -3,8 +3,8 @@ from typing import Any
 
 import click
 
-from atline.cli import options
-from atline.cli.output import progress_bar
+import atline
+from atline.cli import lists, options
 
 METHODS = ["auto", "pls", "fpls", "pcr", "fpcr", "mlr", "cls", "kernel"]
 
@@ -13,7 +13,14 @@ METHODS = ["auto", "pls", "fpls", "pcr", "fpcr", "mlr", "cls", "kernel"]
     "calibrate", epilog="A method's setting that is not given is chosen by cross-validation."
 )
 @options.reads_data
-@click.option("--target", required=True, metavar="fat[,water]", help="Columns of lab values.")
+@lists.list_option(
+    lists.names,
+    "--target",
+    "targets",
+    required=True,
+    metavar="fat[,water]",
+    help="Columns of lab values.",
+)
 @options.model_output
 @options.limit_options
 @click.option(
@@ -37,39 +44,16 @@ METHODS = ["auto", "pls", "fpls", "pcr", "fpcr", "mlr", "cls", "kernel"]
 @click.option("--pure", type=options.INPUT, metavar="DATA", help="For cls: pure spectra.")
 @click.option("--baseline", type=click.IntRange(-1), metavar="ORDER", help="For cls; -1 is none.")
 @click.option("--metric", type=options.one_of("pca", "d1", "d2"), help="For kernel.")
-@click.option(
+@lists.list_option(
+    lists.named_numbers,
     "--density",
-    multiple=True,
+    "densities",
     metavar="water=0.998,...",
     help="Turn weight fractions into volume fractions.",
 )
 @options.gate_option
 @options.others_option
 @options.fits_spectra
-def command(
-    data: options.Data,
-    target: str,
-    output: Path,
-    spec: tuple[str, ...],
-    warn: tuple[str, ...],
-    pure: Path | None,
-    density: tuple[str, ...],
-    others: tuple[Path, ...],
-    force: bool,
-    report: Path | None,
-    as_json: bool,
-    **how: Any,
-) -> None:
+def command(data: Any, pure: Path | None, **how: Any) -> None:
     """Fit, validate and export a calibration."""
-    from atline.api.calibrate import calibrate
-    from atline.modelfile.criteria import numbers_by_target
-    from atline.preparation.limits import parse_limits
-
-    targets = options.names(target)
-    how |= {"spec": parse_limits(spec), "warn": parse_limits(warn)}
-    how["densities"] = numbers_by_target(density, targets, "--density")
-    table, foreign = data.read(), [data.beside(path) for path in others]
-    how["pure"] = data.beside(pure) if pure else None
-    with progress_bar("Calibrating") as progress:
-        fitted = calibrate(table, targets, others=foreign, progress=progress, **how)
-    options.deliver(fitted, output, as_json, force, report)
+    options.fit(atline.calibrate, "Calibrating", data, pure=data.beside(pure), **how)

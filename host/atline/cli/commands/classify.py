@@ -1,11 +1,10 @@
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import click
 
+import atline
 from atline.cli import options
-from atline.cli.output import progress_bar
 
 
 def _one_of(
@@ -37,20 +36,6 @@ def _one_of(
 @options.gate_option
 @options.others_option
 @options.fits_spectra
-def command(
-    data: options.Data,
-    target: str,
-    output: Path,
-    others: tuple[Path, ...],
-    force: bool,
-    report: Path | None,
-    as_json: bool,
-    **how: Any,
-) -> None:
+def command(data: Any, target: str, **how: Any) -> None:
     """Learn to tell known classes apart."""
-    from atline.api.classify import classify
-
-    table, foreign = data.read(), [data.beside(path) for path in others]
-    with progress_bar("Classifying") as progress:
-        fitted = classify(table, target.strip(), others=foreign, progress=progress, **how)
-    options.deliver(fitted, output, as_json, force, report)
+    options.fit(atline.classify, "Classifying", data, target=target.strip(), **how)

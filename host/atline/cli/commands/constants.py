@@ -1,28 +1,27 @@
 from pathlib import Path
+from typing import Any
 
 import click
 
-from atline.cli import options
+import atline
+from atline.cli import lists, options
+from atline.cli.output import show
+from atline.report.blocks import Text
 
 
 @click.command("constants")
 @click.argument("equations", nargs=-1, required=True, metavar="EQUATION...")
 @options.model_output
-@click.option("--sep", multiple=True, metavar="protein=X", help="Its known error, for an interval.")
-@click.option(
-    "--range", "ranges", multiple=True, metavar="protein=LOW:HIGH", help="Where it holds."
+@lists.list_option(
+    lists.named_numbers, "--sep", metavar="protein=X", help="Its known error, for an interval."
+)
+@lists.list_option(
+    lists.limits, "--range", "ranges", metavar="protein=LOW:HIGH", help="Where it holds."
 )
 @options.limit_options
-@click.option("--product", help="The product's name.")
+@options.shared_option("--product", help="The product's name.")
 @options.json_option
-def command(
-    equations: tuple[str, ...],
-    output: Path,
-    sep: tuple[str, ...],
-    product: str | None,
-    as_json: bool,
-    **limits: tuple[str, ...],
-) -> None:
+def command(output: Path, as_json: bool, **how: Any) -> None:
     """Make a model from an existing filter instrument's constants.
 
     An EQUATION is the name, the intercept, and each filter's coefficient:
@@ -30,16 +29,6 @@ def command(
     \b
         atline constants "protein: 23.07, 1680=28.1, 2180=-240" -o wheat.atl
     """
-    from atline.calibration.equations import Equation, from_constants
-    from atline.modelfile.criteria import numbers_by_target
-    from atline.preparation.limits import parse_limits
-
-    parsed = [Equation.parse(text) for text in equations]
-    file = from_constants(
-        parsed,
-        sep=numbers_by_target(sep, [equation.name for equation in parsed], "--sep"),
-        product=product,
-        **{name: parse_limits(texts) for name, texts in limits.items()},
-    )
-    file.save(output)
-    options.show_model(file.model, as_json, written=output)
+    fitted = atline.constants(**how)
+    fitted.save(output)
+    show(fitted, as_json, None, Text(f"Wrote {output}"))

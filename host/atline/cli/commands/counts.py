@@ -1,7 +1,9 @@
 from pathlib import Path
+from typing import Any
 
 import click
 
+import atline
 from atline.cli import options
 from atline.cli.output import progress_bar
 
@@ -18,32 +20,17 @@ from atline.cli.output import progress_bar
     help="A share of series, or such as 1/shift, 1/day or 1/week.",
 )
 @click.option("--length", type=click.IntRange(1), metavar="N", help="Counts in a series.")
-@click.option("--interval", type=float, metavar="SECONDS", help="Sum the log's counts to this.")
+@click.option(
+    "--interval", "interval_s", type=float, metavar="SECONDS", help="Sum the log's counts to this."
+)
 @options.product_option
 @options.report_option
 @options.json_option
-def command(
-    data: Path,
-    output: Path,
-    where: tuple[str, ...],
-    sheet: str | None,
-    false_alarms: str,
-    length: int | None,
-    interval: float | None,
-    product: str | None,
-    report: Path | None,
-    as_json: bool,
-) -> None:
+def command(data: Path, output: Path, report: Path | None, as_json: bool, **how: Any) -> None:
     """Learn a source and counter from a log of counts.
 
     DATA has the columns time and counts, and may name each series in sample.
     """
-    from atline.api.counts import learn_counts
-
-    options.protect_inputs()
-    log = options.Data(data, where, sheet).read_counts()
     with progress_bar("Learning"):
-        fitted = learn_counts(
-            log, false_alarms=false_alarms, length=length, interval_s=interval, product=product
-        )
+        fitted = atline.counts(options.data_from(data, how), **how)
     options.deliver(fitted, output, as_json, report=report)

@@ -1,70 +1,51 @@
 import signal
 import sys
 import tempfile
-from collections import Counter
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
 from atline.cli.output import print_blocks
-from atline.report.blocks import Grid, Heading, Text
+from atline.report.blocks import Heading, Text
+
+if TYPE_CHECKING:
+    from atline.demo import Measurement
 
 PANEL_PORT = 8750
 COLOURS = {"pass": "green", "warn": "yellow", "fail": "red", "outlier": "magenta", "fault": "cyan"}
 
 
-def _show(result: dict[str, Any], lab: dict[str, float]) -> None:
-    verdict = result["verdict"]
+def _show(result: "Measurement") -> None:
     cells = [
-        f"{result['shown'].get(name, '-'):>8} {f'({value:.1f})' if value == value else '':<6}"
-        for name, value in lab.items()
+        f"{result.shown.get(name, '-'):>8} {f'({value:.1f})' if value == value else '':<6}"
+        for name, value in result.lab.items()
     ]
-    styled = click.style(f"{verdict:<7}", fg=COLOURS[verdict], bold=True)
-    click.echo(f"{result['sample']:<8}{''.join(cells)}  {styled}".rstrip())
-    for reason in result["reasons"][:1]:
+    styled = click.style(f"{result.verdict:<7}", fg=COLOURS[result.verdict], bold=True)
+    click.echo(f"{result.sample:<8}{''.join(cells)}  {styled}".rstrip())
+    for reason in result.reasons[:1]:
         click.secho(f"{'':<12}{reason}", dim=True)
 
 
 def _run(folder: Path) -> None:
-    from atline import demo
-    from atline.preparation.linalg import rms
-    from atline.report.model import describe_model
+    from atline import demo, show
 
-    table = demo.filter_readings()
-    print_blocks(
-        [Heading(f"1. Calibrate on Tecator meat, seen through {len(table.channels)} filters")]
-    )
+    table, measured = demo.filter_readings(), []
+    seen = f"seen through {len(table.channels)} filters"
+    print_blocks([Heading(f"1. Calibrate on Tecator meat, {seen}")])
     file = demo.calibrate_meat(table)
-    print_blocks(describe_model(file.model))
+    print_blocks(show(file.model).blocks())
 
     print_blocks([Heading("2. Measure new samples over a serial line (lab values in brackets)")])
-    samples = demo.samples_on_line(table)
-    references = {name: samples.reference(name).values for name in demo.TARGETS}
-    errors: dict[str, Any] = {name: [] for name in demo.TARGETS}
-    verdicts: Counter[str] = Counter()
-    click.echo(
-        f"{'sample':<8}" + "".join(f"{name + ' %':>10}{'':5}" for name in errors) + "  verdict"
-    )
-    for row, result in enumerate(demo.measure(demo.Line(folder), file, samples)):
-        lab = {name: float(values[row]) for name, values in references.items()}
-        _show(result, lab)
-        verdicts[result["verdict"]] += 1
-        for name, value in result["values"].items() if result["sample"] != demo.FOREIGN else ():
-            errors[name].append(value - lab[name])
+    titles = "".join(f"{name + ' %':>10}{'':5}" for name in demo.TARGETS)
+    click.echo(f"{'sample':<8}{titles}  verdict")
+    for result in demo.measure(demo.Line(folder), file, demo.samples_on_line(table)):
+        _show(result)
+        measured.append(result)
 
-    rows = [
-        [f"{name} %", f"{rms(misses):.2f}", str(len(misses))] for name, misses in errors.items()
-    ]
-    print_blocks(
-        [
-            Heading("3. The error reached, against the laboratory"),
-            Grid(["Constituent", "RMSEP", "Samples"], rows),
-            Text(", ".join(f"{verdicts[verdict]} {verdict}" for verdict in COLOURS)),
-            Text("Data: Tecator AB, Infratec Food and Feed Analyzer. The filters are simulated."),
-        ]
-    )
+    heading = Heading("3. The error reached, against the laboratory")
+    print_blocks([heading, *demo.errors_reached(measured)])
 
 
 def _keep_running(folder: Path, port: int) -> None:

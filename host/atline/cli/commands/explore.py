@@ -1,9 +1,11 @@
 from pathlib import Path
+from typing import Any
 
 import click
 
+import atline
 from atline.cli import options
-from atline.cli.output import print_blocks, print_json, progress_bar, write_report
+from atline.cli.output import progress_bar, show
 
 
 @click.command("explore")
@@ -14,7 +16,11 @@ from atline.cli.output import print_blocks, print_json, progress_bar, write_repo
     "--basis-size", type=click.IntRange(4), metavar="N", help="Functional PCA, on N B-splines."
 )
 @click.option(
-    "--factor", multiple=True, metavar="COLUMN", help="Test whether it has an effect. Repeatable."
+    "--factor",
+    "factors",
+    multiple=True,
+    metavar="COLUMN",
+    help="Test whether it has an effect. Repeatable.",
 )
 @click.option(
     "--match", type=options.INPUT, metavar="DATA", help="Spectra to look up, in DATA as a library."
@@ -23,40 +29,8 @@ from atline.cli.output import print_blocks, print_json, progress_bar, write_repo
 @options.group_option
 @options.report_option
 @options.json_option
-def command(
-    data: options.Data,
-    pretreat: str,
-    components: int,
-    basis_size: int | None,
-    factor: tuple[str, ...],
-    match: Path | None,
-    colour: str | None,
-    group: str | None,
-    report: Path | None,
-    as_json: bool,
-) -> None:
+def command(data: Any, match: Path | None, report: Path | None, as_json: bool, **how: Any) -> None:
     """Look at a table before modelling it."""
-    from atline.exploration.study import explore
-    from atline.preparation.pretreat import Pretreatment
-    from atline.report.exploration import exploration_report
-
-    table = data.read()
-    if colour:
-        table.column(colour)  # A wrong name is refused before the work, not after.
-    queries = data.beside(match) if match else None
     with progress_bar("Exploring"):
-        study = explore(
-            table,
-            Pretreatment.parse(pretreat),
-            components=components,
-            basis_size=basis_size,
-            factors=factor,
-            group=group,
-            queries=queries,
-        )
-    if report:
-        write_report(report, f"Exploration: {data.path.name}", exploration_report(study, colour))
-    if as_json:
-        print_json(study.summary())
-    else:
-        print_blocks(exploration_report(study, colour))
+        found = atline.explore(data, match=data.beside(match), **how)
+    show(found, as_json, report)

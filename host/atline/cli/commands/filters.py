@@ -1,19 +1,25 @@
 import sys
-from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import click
 
-from atline.cli import options
-from atline.cli.output import print_blocks, print_json, progress_bar
-from atline.report.blocks import Grid, Text
+import atline
+from atline.cli import lists, options
+from atline.cli.output import progress_bar, show
 
 
 @click.command("filters")
 @options.reads_data
-@click.option("--centres", "--centers", metavar="910,930,...", help="The filters, or candidates.")
+@lists.list_option(
+    lists.numbers,
+    "--centres",
+    "--centers",
+    metavar="910,930,...",
+    help="The filters, or candidates.",
+)
 @click.option("--choose", type=int, metavar="K", help="Find the best K filters for --target.")
-@click.option("--target", metavar="fat[,water]")
+@lists.list_option(lists.names, "--target", "targets", metavar="fat[,water]")
 @click.option("--bandwidth", default=10.0, show_default=True, help="Full width at half height.")
 @click.option("--noise", default=0.0, metavar="SD", help="Noise to add to each reading.")
 @click.option("--seed", type=click.IntRange(0), default=0, help="For the noise.")
@@ -21,60 +27,14 @@ from atline.report.blocks import Grid, Text
 @options.group_option
 @click.option("-o", "--output", type=options.Output(), help="The table.  [default: print it]")
 @options.json_option
-def command(
-    data: options.Data,
-    centres: str | None,
-    choose: int | None,
-    target: str | None,
-    bandwidth: float,
-    noise: float,
-    seed: int,
-    light: bool,
-    group: str | None,
-    output: Path | None,
-    as_json: bool,
-) -> None:
+def command(data: Any, light: bool, output: Path | None, as_json: bool, **how: Any) -> None:
     """Simulate interference filters on full spectra, or choose which to buy."""
-    from atline.data import write_table
-    from atline.routine.filters import through_filters
-
-    if (choose is None) != (target is None) or not (centres or target):
-        raise click.UsageError("give --centres, or --choose with --target")
-    if as_json and not (target or output):
+    printed = not (how["targets"] or output)
+    if as_json and printed:
         raise click.UsageError("with --json the table needs a file: add -o")
-    table = data.read()
-    wavelengths = [click.FLOAT(centre) for centre in centres.split(",")] if centres else []
-    if choose is not None and target:
-        from atline.preparation.training import RowSettings
-        from atline.routine.filter_choice import choose_filters
-
-        with progress_bar("Choosing filters") as progress:
-            choice = choose_filters(
-                table,
-                options.names(target),
-                choose,
-                centres=wavelengths,
-                bandwidth=bandwidth,
-                absorbance=not light,
-                selection=RowSettings(group, noise),
-                progress=progress,
-            )
-        wavelengths = choice.centres
-    if output or not target:
-        with progress_bar("Filtering", streaming=not output):
-            seen = through_filters(
-                table, wavelengths, bandwidth, absorbance=not light, noise=noise, seed=seed
-            )
-            write_table(seen, output or sys.stdout)
-    if as_json:
-        print_json(asdict(choice) if target else {"centres": sorted(wavelengths)})
-    elif target:
-        how = "the best of all sets" if choice.exhaustive else "no single swap improves them"
-        errors = [[name, f"{error:.3g}"] for name, error in choice.rmsecv.items()]
-        print_blocks(
-            [
-                Text(f"Filters: {','.join(f'{centre:g}' for centre in wavelengths)} ({how})"),
-                Grid(["Constituent", "RMSECV by MLR"], errors),
-                *[Text("This assumes a noiseless instrument; give its --noise.")] * (not noise),
-            ]
-        )
+    with progress_bar("Filtering", streaming=printed) as progress:
+        found = atline.filters(data, absorbance=not light, progress=progress, **how)
+        if output or printed:
+            atline.write_table(found.table, output or sys.stdout)
+    if as_json or found.choice:
+        show(found, as_json)

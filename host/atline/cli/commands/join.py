@@ -1,12 +1,11 @@
-from dataclasses import asdict
-from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import click
 
+import atline
 from atline.cli import options
-from atline.cli.output import print_blocks, print_json, progress_bar
-from atline.report.blocks import Grid, Text
+from atline.cli.output import progress_bar, show_written
 
 
 @click.command("join")
@@ -16,27 +15,12 @@ from atline.report.blocks import Grid, Text
 @click.option("--on", metavar="COLUMN", help="LAB's column of sample names.  [default: sample]")
 @click.option("--average", is_flag=True, help="Average a sample's differing rows in LAB.")
 @options.json_option
-def command(
-    data: options.Data, lab: Path, output: Path, on: str | None, average: bool, as_json: bool
-) -> None:
+def command(data: Any, lab: Path, output: Path, as_json: bool, **how: Any) -> None:
     """Put the lab's values beside the exported journal.
 
     Every row of DATA is kept, and every row of either file that did not match is listed.
     """
-    from atline.data import read_columns, write_table
-    from atline.routine.joining import join
-
-    table = data.read()
     with progress_bar("Joining"):
-        joined = join(table, read_columns(lab, data.sheet), on, average)
-        write_table(joined.table, output)
-    if as_json:
-        unmatched = list(map(asdict, joined.unmatched))
-        print_json({"rows": len(joined.table), "matched": joined.matched, "unmatched": unmatched})
-        return
-    for source, rows in groupby(joined.unmatched, lambda row: row.source):
-        cells = [[str(row.row), row.sample, row.reason] for row in rows]
-        print_blocks([Grid([f"Row of {Path(source).name}", "Sample", "Did not match"], cells)])
-    print_blocks(
-        [Text(f"Wrote {output}: {joined.matched} of its {len(joined.table)} rows have lab values.")]
-    )
+        joined = atline.join(data, data.beside(lab), **how)
+        joined.save(output)
+    show_written(joined, as_json, output)

@@ -1,9 +1,12 @@
 from pathlib import Path
+from typing import Any
 
 import click
 
+import atline
 from atline.cli import options
-from atline.cli.output import progress_bar
+from atline.cli.output import progress_bar, show
+from atline.report.blocks import Text
 
 
 @click.command("transfer")
@@ -25,27 +28,16 @@ from atline.cli.output import progress_bar
 @options.model_output
 @options.json_option
 def command(
-    model_path: Path,
-    data: options.Data,
-    second: Path,
-    first: Path | None,
-    output: Path,
-    as_json: bool,
+    model: Path, data: Any, second: Path, first: Path | None, output: Path, as_json: bool
 ) -> None:
     """Carry a model to a second instrument.
 
     DATA is the table that the model was made from. Transfer samples are matched by name, and
     need no laboratory values.
     """
-    from atline.routine.refitting import check_refittable, refit
-    from atline.routine.transfer import as_if_on_second
-    from atline_shared import load_model
-
-    model = load_model(model_path)
-    check_refittable(model)
-    table = data.read(model)
-    pair = [data.beside(path, model) if path else table for path in (first, second)]
     with progress_bar("Transferring") as progress:
-        file = refit(model, *as_if_on_second(model, table, *pair), progress)
-    file.save(output)
-    options.show_model(file.model, as_json, written=output)
+        fitted = atline.transfer(
+            model, data, data.beside(second), first=data.beside(first), progress=progress
+        )
+    fitted.save(output)
+    show(fitted, as_json, None, Text(f"Wrote {output}"))

@@ -1,0 +1,85 @@
+"""The forms in which the API takes a table, a counter's log or a model."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol, runtime_checkable
+
+from atline.data import CountLog, Table, read_counts, read_table
+from atline.data.files import FilePath
+from atline.data.sources import Readable
+from atline_shared import AtlineError, Model, load_model
+from atline_shared.loading import read_model
+
+# A callback that is told the share of the work that is done, from 0 to 1.
+Progress = Callable[[float], None]
+# One number for every constituent, or one for each name. The name "" stands for the rest.
+Numbers = float | Mapping[str, float]
+MISMATCH = "a count model takes a log from read_counts, and any other a table"
+
+
+def silent(share: float) -> None:
+    pass
+
+
+def listed(names: str | Sequence[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
+@dataclass(frozen=True)
+class Data:
+    """A source with the options of `read_table`. It is read once the model is known."""
+
+    path: Readable
+    where: Sequence[str] = ()
+    sheet: str | None = None
+    variables: str | Sequence[str] | None = None
+    samples_in: str | None = None
+    discrete: bool | None = None
+
+    def beside(self, path: Readable | None) -> "Data | None":
+        """A second source, if there is one, with the same layout and all of its rows."""
+        return None if path is None else replace(self, path=path, where=())
+
+
+@runtime_checkable
+class HoldsModel(Protocol):
+    """A result that holds a model."""
+
+    @property
+    def model(self) -> Model: ...
+
+
+TableSource = Table | Readable | Data
+LogSource = CountLog | Readable | Data
+ModelSource = Model | FilePath | bytes | HoldsModel
+
+
+def as_model(source: ModelSource) -> Model:
+    if isinstance(source, Model):
+        return source
+    if isinstance(source, HoldsModel):
+        return source.model
+    return read_model(source) if isinstance(source, bytes) else load_model(source)
+
+
+def as_table(source: TableSource | CountLog, model: Model | None = None) -> Table:
+    """The table of a source. For a model of named variables, those are the ones to read."""
+    if isinstance(source, CountLog):
+        raise AtlineError(MISMATCH)
+    if isinstance(source, Table):
+        if not (len(source) and source.channels):
+            raise AtlineError(f"{source.source}: the table holds no readings")
+        return source
+    data = source if isinstance(source, Data) else Data(source)
+    if model and any(isinstance(name, str) for name in model.channels[:1]) and not data.variables:
+        data = replace(data, variables=model.channels)
+    return as_table(read_table(**vars(data)))
+
+
+def as_log(source: LogSource | Table) -> CountLog:
+    if isinstance(source, Table):
+        raise AtlineError(MISMATCH)
+    if isinstance(source, CountLog):
+        return source
+    data = source if isinstance(source, Data) else Data(source)
+    return read_counts(data.path, data.where, data.sheet)

@@ -1,0 +1,75 @@
+"""The function behind `atline predict`."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from atline.api.inputs import (
+    ModelSource,
+    TableSource,
+    as_log,
+    as_model,
+    as_table,
+)
+from atline.api.outcome import Tabular
+from atline.data import CountLog
+from atline.data.arguments import checked
+from atline.modelfile import prediction
+from atline.report.blocks import Cell, Json
+from atline.report.predictions import count_rows, prediction_rows
+from atline_shared import Model, Result
+from atline_shared.batch import Results
+from atline_shared.counts import CountModel
+from atline_shared.verdicts import FAULT
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Predictions(Tabular):
+    """A model's result for each row. Index or iterate it for whole results."""
+
+    model: Model
+    verdicts: NDArray[np.str_]
+    values: Mapping[str, NDArray[Any]]  # by name; NaN, or no class, for a fault
+    _results: Results | list[Result]
+    _rows: Callable[[], Iterable[Sequence[Cell]]]
+
+    def __len__(self) -> int:
+        return len(self._results)
+
+    def __getitem__(self, row: int) -> Result:
+        return self._results[row]
+
+    def __iter__(self) -> Iterator[Result]:
+        return iter(self._results)
+
+    @property
+    def title(self) -> str:
+        return f"Predictions: {self.model.product}"
+
+    def rows(self) -> Iterable[Sequence[Cell]]:
+        return self._rows()
+
+    def _summary(self) -> Json:
+        header, *rows = self.rows()
+        results = [dict(zip(header, row, strict=True)) for row in rows]
+        return {"model": self.model.digest, "results": results}
+
+
+@checked
+def predict(model: ModelSource, table: TableSource | CountLog) -> Predictions:
+    """Score each row of a table, or of a counter's log, as the device would."""
+    model = as_model(model)
+    if isinstance(model, CountModel):
+        from atline.counting.judging import judge_log
+
+        judged, runs = judge_log(model, log := as_log(table))
+        verdicts = np.array([result.verdict for result in judged], str)
+        values = {"counts": np.where(verdicts == FAULT, np.nan, log.counts)}
+        return Predictions(model, verdicts, values, judged, lambda: count_rows(judged, runs, log))
+    results = prediction.predict(model, read := as_table(table, model))
+    return Predictions(
+        model, results.verdicts, results.values, results, lambda: prediction_rows(results, read)
+    )

@@ -1,0 +1,33 @@
+"""The function behind `atline show`."""
+
+from dataclasses import dataclass
+
+from atline.api.inputs import ModelSource, as_model
+from atline.api.outcome import Outcome
+from atline.data.arguments import checked
+from atline.report.blocks import Block, Json
+from atline.report.model import describe_model, model_title, summarise
+from atline_shared import Model
+
+
+@dataclass(frozen=True, repr=False)
+class Description(Outcome):
+    """What a model file holds."""
+
+    model: Model
+
+    @property
+    def title(self) -> str:
+        return model_title(self.model)
+
+    def _summary(self) -> Json:
+        return summarise(self.model)
+
+    def blocks(self) -> list[Block]:
+        return describe_model(self.model)
+
+
+@checked
+def show(model: ModelSource) -> Description:
+    """Check a model file, and say what is in it."""
+    return Description(as_model(model))

@@ -1,0 +1,70 @@
+"""The check of a public function's arguments against its annotations.
+
+A wrong kind of argument is refused by name, before it can fail deep inside a fit.
+"""
+
+import inspect
+import re
+import reprlib
+from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import wraps
+from numbers import Integral, Real
+from types import UnionType
+from typing import Any, Literal, ParamSpec, TypeVar, Union, get_args, get_origin
+
+import numpy as np
+
+from atline.data.numbers import LARGEST
+from atline_shared.errors import AtlineError, Option
+
+P, R = ParamSpec("P"), TypeVar("R")
+_ALIKE: dict[object, Any] = {
+    int: Integral,
+    bool: Integral | np.bool_,
+    Any: object,
+    inspect.Parameter.empty: object,
+}
+
+
+def _fits(value: Any, kind: Any) -> bool:
+    origin, inner = get_origin(kind), get_args(kind)
+    if origin in (Union, UnionType):
+        return any(_fits(value, each) for each in inner)
+    if origin is Literal:
+        return isinstance(value, str) and value in inner
+    if origin is Mapping:
+        return isinstance(value, Mapping) and all(_fits(p, tuple[inner]) for p in value.items())
+    if origin is tuple:
+        sized = isinstance(value, tuple | list) and len(value) == len(inner)
+        return sized and all(map(_fits, value, inner))
+    if origin and issubclass(origin, Iterable):  # An array will do for a list, but text will not.
+        items = value if isinstance(value, Collection) else ()  # Looking would use an iterator up.
+        listed = isinstance(value, Iterable) and not isinstance(value, str | bytes)
+        return listed and all(_fits(item, inner[0]) for item in items)
+    if kind is float:
+        return isinstance(value, Real) and not LARGEST < abs(value) < np.inf  # type: ignore[operator]
+    return isinstance(value, origin or _ALIKE.get(kind, kind))
+
+
+def check_arguments(given: Mapping[str, object], kinds: Mapping[str, Any]) -> None:
+    """Refuse any of the `given` arguments that is not of its kind."""
+    for name, value in given.items():
+        if name in kinds and not _fits(value, kinds[name]):
+            if isinstance(value, Real) and _fits(0.0, kinds[name]):
+                raise AtlineError(Option(name), f" cannot be as large as {value}")
+            wanted = inspect.formatannotation(kinds[name])
+            words = re.sub(r"\b(\w+\.)+", "", wanted)
+            raise AtlineError(Option(name), f" cannot be {reprlib.repr(value)}; it takes {words}")
+
+
+def checked(function: Callable[P, R]) -> Callable[P, R]:
+    """The function, with its named arguments checked on each call."""
+    parameters = inspect.signature(function).parameters.values()
+    kinds = {p.name: p.annotation for p in parameters if p.kind != p.VAR_KEYWORD}
+
+    @wraps(function)
+    def checking(*args: P.args, **kwargs: P.kwargs) -> R:
+        check_arguments(dict(zip(kinds, args, strict=False)) | kwargs, kinds)
+        return function(*args, **kwargs)
+
+    return checking
