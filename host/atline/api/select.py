@@ -46,8 +46,8 @@ class Mixtures(Tabular):
         return {"mixtures": [dict(zip(header, row, strict=True)) for row in rows]}
 
     def rows(self) -> list[Sequence[Cell]]:
-        mixtures = enumerate(self.fractions, 1)
-        return [("sample", *self.components), *((f"mix{n:02}", *row) for n, row in mixtures)]
+        rows: list[Sequence[Cell]] = [[f"mix{n:02}", *x] for n, x in enumerate(self.fractions, 1)]
+        return [["sample", *self.components], *rows]
 
 
 @checked

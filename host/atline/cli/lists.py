@@ -7,10 +7,13 @@ from typing import Any
 
 import click
 
+Command = Callable[..., Any]
 Ends = tuple[float | None, float | None]
 
 
-def list_option(parse: Callable[[Sequence[str]], object], *names: str, **settings: Any) -> Any:
+def list_option(
+    parse: Callable[[Sequence[str]], object], *names: str, **settings: Any
+) -> Callable[[Command], Command]:
     """An option whose texts `parse` turns into one argument."""
 
     def parsed(ctx: click.Context, param: click.Parameter, texts: Sequence[str]) -> object:

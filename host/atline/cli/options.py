@@ -10,14 +10,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from atline.cli import lists
+from atline.cli.lists import Command
 from atline.cli.output import as_flag, print_blocks, progress_bar, write_report
 from atline.report.blocks import Conclusion, Text
 
 if TYPE_CHECKING:
     from atline.api.fitted import Fitted
     from atline.api.inputs import Data
-
-Command = Callable[..., Any]
 
 
 class Shared(click.Option):

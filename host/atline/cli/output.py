@@ -25,7 +25,7 @@ FLAGS = {
     "factors": "--factor",
     "absorbance": "--light",
 }
-PATIENCE_S = 0.7  # Work that ends sooner gets no progress bar.
+PATIENCE_S = 0.7  # Work that ends sooner gets no progress bar. It was chosen by eye.
 
 
 def as_flag(option: "Option") -> str:

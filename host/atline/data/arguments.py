@@ -17,7 +17,8 @@ import numpy as np
 from atline.data.numbers import LARGEST
 from atline_shared.errors import AtlineError, Option
 
-P, R = ParamSpec("P"), TypeVar("R")
+P = ParamSpec("P")
+R = TypeVar("R")
 _ALIKE: dict[object, Any] = {
     int: Integral,
     bool: Integral | np.bool_,
@@ -33,7 +34,8 @@ def _fits(value: Any, kind: Any) -> bool:
     if origin is Literal:
         return isinstance(value, str) and value in inner
     if origin is Mapping:
-        return isinstance(value, Mapping) and all(_fits(p, tuple[inner]) for p in value.items())
+        keyed = isinstance(value, Mapping)
+        return keyed and all(_fits(k, inner[0]) and _fits(v, inner[1]) for k, v in value.items())
     if origin is tuple:
         sized = isinstance(value, tuple | list) and len(value) == len(inner)
         return sized and all(map(_fits, value, inner))

@@ -13,7 +13,11 @@ from atline.data.table import Table
 from atline.data.times import seconds_of
 from atline_shared import AtlineError
 
-GAP = 1.5  # intervals between two rows
+GAP = 1.5  # intervals between two rows: halfway between none missing and one missing
+# These are judgements, from how loggers name rows and how far their clocks stray.
+CLOCK_ERROR = 0.02  # An interval this near to whole seconds is taken to be whole.
+DURATION_ERROR = 0.1  # A count whose own duration is further from the interval is left out.
+MOSTLY = 0.6  # A series in which this share of steps go backwards has its newest row first.
 FEWEST_NAMED = 5  # rows to a name, on average; fewer means that the names only number the rows
 
 
@@ -42,7 +46,7 @@ class CountLog:
             rows.setdefault(name, []).append(row)
         found = {name: np.array(members) for name, members in rows.items()}
         for name, members in found.items():
-            if np.mean(np.diff(self.times[members], prepend=0) < 0) > 0.6:  # newest first
+            if np.mean(np.diff(self.times[members], prepend=0) < 0) > MOSTLY:
                 found[name] = members[::-1]
         return found
 
@@ -63,7 +67,11 @@ class CountLog:
                 "counting interval is unknown. Write the times with their seconds."
             )
         usual = float(np.median(steps[steps > 0]))
-        return round(usual) if abs(usual - round(usual)) < 0.02 * usual else float(f"{usual:.3g}")
+        return (
+            round(usual)
+            if abs(usual - round(usual)) < CLOCK_ERROR * usual
+            else float(f"{usual:.3g}")
+        )
 
     def stretches(self, name: str) -> list[NDArray[np.intp]]:
         """A series' rows, split wherever counts are missing. A gap is never a count of zero."""
@@ -74,7 +82,7 @@ class CountLog:
         lateness = steps + np.minimum(np.append(0, steps[:-1] - 1), 0)
         broken = (lateness > GAP) | (steps < 0)
         if self._durations is not None:
-            good &= np.abs(self._durations[rows] / self.interval_s - 1) < 0.1
+            good &= np.abs(self._durations[rows] / self.interval_s - 1) < DURATION_ERROR
         edges = [0, *(np.flatnonzero(broken | ~good[1:] | ~good[:-1]) + 1).tolist(), len(rows)]
         return [rows[start:end] for start, end in pairwise(edges) if good[start]]
 

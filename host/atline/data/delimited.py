@@ -12,6 +12,7 @@ import numpy as np
 from atline_shared import AtlineError
 
 BREAK = "\x01"  # no text holds this, so it can part cells that hold the file's own separator
+# These are judgements. A worksheet holds about a million rows, and an FTIR scan fewer points.
 HEAD_ROWS = 200  # the header, and enough rows to show the table's shape, are among these
 MAX_ROWS = 1_000_000
 MAX_COLUMNS = 100_000

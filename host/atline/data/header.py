@@ -12,6 +12,8 @@ from atline_shared import AtlineError
 from atline_shared.text import cell_text
 
 _UNITS_ROW_LABELS = {"", "-", "unit", "units"}
+# These are judgements. A supposed header is a sample if most of its numbers lie near those below.
+_NEAR_RANGES, _NEAR_SHARE, _MOST = 3, 0.2, 0.8
 
 
 def split_header(sheet: Sheet) -> tuple[int, list[str], list[Row]]:
@@ -106,8 +108,8 @@ def _reads_like_a_sample(headers: list[str], body: list[Row]) -> bool:
     unordered = not (np.all(steps > 0) or np.all(steps < 0))
     if unordered and np.any(supposed[np.abs(supposed) < 100] % 1):
         return True  # filters come in any order, but not at such positions
-    reach = 3 * np.ptp(below, axis=0) + 0.2 * np.abs(below[0])
-    return bool(np.mean(np.abs(supposed - below[0]) <= reach) > 0.8)
+    reach = _NEAR_RANGES * np.ptp(below, axis=0) + _NEAR_SHARE * np.abs(below[0])
+    return bool(np.mean(np.abs(supposed - below[0]) <= reach) > _MOST)
 
 
 def roughly(cells: list[str]) -> np.ndarray:

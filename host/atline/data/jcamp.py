@@ -14,7 +14,7 @@ from atline.data.delimited import MAX_COLUMNS
 from atline.data.spectrum import Spectrum
 from atline_shared import AtlineError
 
-MAX_POINTS = 100_000_000  # in all blocks together
+MAX_POINTS = 100_000_000  # in all blocks together: as many as a table may have cells
 _UNITS = {"1/CM": "cm-1", "CM-1": "cm-1", "NANOMETERS": "nm", "NM": "nm", "MICROMETERS": "um"}
 _DATA = ("XYDATA", "XYPOINTS", "PEAKTABLE")
 

@@ -19,6 +19,9 @@ from atline_shared.errors import Option
 
 _RESULT = r"abs(orbance)?|reflectance|transmi(ttance|ssion)|% ?[tr]|log ?\(?1/r\)?"
 _SIGNAL = r"((sample|reference|dark|raw) ?)?(signal|intensity|counts?)?"
+# These are judgements. They tell wavelengths and wavenumbers from samples that are numbered.
+LEAST_POSITION = 100  # that an axis reaches
+LEAST_DISTINCT = 0.8  # of an axis' steps; rounding may repeat a few positions
 FEWEST_UNTITLED = 10  # numbers in order, before a column with no axis title is taken for an axis
 
 
@@ -37,7 +40,7 @@ def _in_order(numbers: np.ndarray) -> bool:
     return (
         len(steps) > 0
         and bool(np.all(steps >= 0) or np.all(steps <= 0))
-        and np.mean(steps != 0) > 0.8
+        and np.mean(steps != 0) > LEAST_DISTINCT
     )
 
 
@@ -45,7 +48,9 @@ def _could_be_axis(cells: list[str]) -> bool:
     """Positions in order, which do not merely number things from the start."""
     numbers = _positions(cells)
     return (
-        _in_order(numbers) and numbers.max() >= 100 and sorted(numbers[:2]) not in ([0, 1], [1, 2])
+        _in_order(numbers)
+        and numbers.max() >= LEAST_POSITION
+        and sorted(numbers[:2]) not in ([0, 1], [1, 2])
     )
 
 

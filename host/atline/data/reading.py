@@ -11,13 +11,15 @@ from atline.data.channels import channel_columns, label_channels
 from atline.data.delimited import BREAK, Row, Sheet
 from atline.data.header import distinct, split_header
 from atline.data.numbers import DoubtfulNumber, decimal_mark, is_number, parse_number
-from atline.data.table import AXIS_UNIT, Table
+from atline.data.table import Table
 from atline_shared import AtlineError
+from atline_shared.columns import AXIS_UNIT
 from atline_shared.text import cell_text
 
-MAX_CELLS = 100_000_000
+MAX_CELLS = 100_000_000  # That is 800 MB of readings, which an ordinary PC can just work on.
 
 _SUMMARIES = {"total", "grand total", "sum"}
+# These are judgements: an odd cell slows only its own block, and a few rows settle the mark.
 _CELLS_AT_ONCE = 50_000
 _ROWS_FOR_DECIMAL_MARK = 50
 

@@ -17,9 +17,10 @@ from atline.data.numbers import LARGEST, DoubtfulNumber, decimal_mark, is_number
 from atline_shared import AtlineError, ChannelError
 from atline_shared.channels import match_channels
 
-# This is a judgement. Filter photometers have up to about 20 channels, and spectrometers 100 or more.
+# It is a judgement: filter photometers have up to about 20 channels, and spectrometers far more.
 FEWEST_CURVE_CHANNELS = 30
-AXIS_UNIT = "axis_unit"  # a column, so that the channels' headers can be plain numbers
+# A header may be off by this share of the finest step, up to the rounding to a whole number.
+STEP_TOLERANCE, MOST_TOLERANCE = 0.05, 0.5
 
 _IDENTIFIERS = {"id", "name", "no", "no.", "nr", "#", "column 1", "unnamed: 0"}
 _MISSING = {"None", "nan", "<NA>", "NaT"}
@@ -215,7 +216,9 @@ class Table:
         """Enough for a header that was rounded, and far too little for a neighbouring channel."""
         if not self.channels or isinstance(self.channels[0], str):
             return 0.0
-        return float(min(0.05 * np.diff(self.channels).min(initial=np.inf), 0.5))
+        return float(
+            min(STEP_TOLERANCE * np.diff(self.channels).min(initial=np.inf), MOST_TOLERANCE)
+        )
 
     def on_channels_of(self, other: "Table") -> NDArray[np.float64]:
         """The readings at another table's channels, found by wavelength or name."""

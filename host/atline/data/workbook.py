@@ -9,11 +9,12 @@ from typing import Any
 
 from atline.data import names
 from atline.data.delimited import BREAK, MAX_ROWS, Row, Sheet, too_long
+from atline.data.files import MAX_BYTES
 from atline_shared import AtlineError
 from atline_shared.errors import Option
 
 ZIP_MAGIC = b"PK\x03\x04"
-MAX_UNPACKED_BYTES = 1_000_000_000
+MAX_UNPACKED_BYTES = MAX_BYTES
 
 
 def _text(cell: Any) -> str:

@@ -9,7 +9,8 @@ from atline.data import names
 from atline.data.arguments import checked
 from atline.data.files import FilePath, replace_file
 from atline.data.numbers import decimal_mark, is_number
-from atline.data.table import AXIS_UNIT, Table
+from atline.data.table import Table
+from atline_shared.columns import AXIS_UNIT
 from atline_shared.text import spreadsheet_cell
 
 

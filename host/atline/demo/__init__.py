@@ -6,7 +6,6 @@ import sys
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
@@ -122,9 +121,7 @@ def measure(line: Line, file: ModelFile, samples: Table) -> Iterator[Measurement
     for result in _results(line, "--count", len(samples)):
         lab = {name: float(values[results]) for name, values in references.items()}
         results += 1
-        yield Measurement(
-            *itemgetter("sample", "verdict", "values", "shown", "reasons")(result), lab
-        )
+        yield Measurement(**{name: result[name] for name in Measurement._fields[:-1]}, lab=lab)
     if results < len(samples):
         raise AtlineError(f"the device stopped after {results} of {len(samples)} measurements")
 

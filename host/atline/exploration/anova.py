@@ -9,8 +9,8 @@ from atline.preparation import groups as grouping
 from atline.preparation.parts import Floats, Integers
 from atline_shared import AtlineError
 
-PERMUTATIONS = 999
-MOST_LEVELS = 50
+PERMUTATIONS = 999  # This is the customary number: the smallest p is then 0.001.
+MOST_LEVELS = 50  # It is a judgement: a column with more is a name or a measurement.
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from atline.data import Table
-from atline.gates import fit_gate
+from atline.gates import GATE_COVERAGE, fit_gate
 from atline.preparation import groups as grouping
 from atline.preparation.bases import coordinates
 from atline.preparation.linalg import principal_axes
@@ -16,8 +16,7 @@ from atline_shared.gate import Gate
 from atline_shared.verdicts import OUTLIER
 from atline_shared.views import Views
 
-OUTLIER_COVERAGE = 0.99
-MATCHES = 3
+MATCHES = 3  # It is a judgement: enough to show whether the best stands out.
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,7 @@ class Outlier:
 def outliers(table: Table, group: str | None, pretreatment: Pretreatment) -> list[Outlier]:
     """Gross spectra, then those that the depth gate rejects, the least deep first."""
     training = prepare(table, RowSettings(group or "sample"))
-    fitted = fit_gate(training, "depth", OUTLIER_COVERAGE, OUTLIER, pretreatment)
+    fitted = fit_gate(training, "depth", GATE_COVERAGE, OUTLIER, pretreatment)
     views = Views(OPS)
     gate = Gate(fitted.part, views, table.channels, table.unit)
     scores = in_blocks(lambda block: gate.measure(views.of(block)), training.readings)[0][:, 0]

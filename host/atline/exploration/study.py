@@ -19,8 +19,8 @@ from atline_shared import AtlineError
 from atline_shared.channels import label
 from atline_shared.errors import Option
 
-FEWEST_ROWS = 3
-MOST_RELATED = 1000  # channels, since every pair has a correlation
+FEWEST_ROWS = 3  # Two rows always correlate perfectly.
+MOST_RELATED = 1000  # channels. Every pair has a correlation, so that is a million.
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from scipy.special import betaincinv
 from atline.data import Table
 from atline.modelfile.criteria import Criterion
 from atline.modelfile.export import fingerprints
-from atline.modelfile.prediction import readings_for
+from atline.modelfile.prediction import predict, readings_for
 from atline.preparation import groups as grouping
 from atline.preparation.labels import CLASS_COLUMN, labels_in, respelled
 from atline.preparation.parts import Integers, Mask
@@ -74,8 +74,7 @@ def _criteria(shares: Shares, new: Mask, least: float) -> Iterator[Criterion]:
 
 def validate_identity(model: Model, table: Table, min_correct: float | None) -> IdentityFindings:
     """Rows of the model's own classes should be recognised, and those of any other rejected."""
-    readings = readings_for(model, table)
-    results = model.score_many(readings)
+    readings, results = readings_for(model, table), predict(model, table)
     labels, classes = _truth(model, table)
     truth, verdicts = np.array(labels), results.verdicts
     labelled = truth != ""

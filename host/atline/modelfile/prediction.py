@@ -3,8 +3,10 @@
 from atline.data import Table
 from atline.preparation.parts import Floats
 from atline.preparation.training import settings_of
-from atline_shared import AtlineError, ChannelError, Model
+from atline_shared import AtlineError, ChannelError, Evaluation, Model, Reason, Result, judge
 from atline_shared.batch import Results
+from atline_shared.columns import CODES, REASONS, SEQ, VERDICT, repack_findings
+from atline_shared.instrument_settings import conflict
 
 
 def readings_for(model: Model, table: Table) -> Floats:
@@ -13,14 +15,39 @@ def readings_for(model: Model, table: Table) -> Floats:
         columns = model.match(table.channels, table.unit)
     except ChannelError as error:
         raise ChannelError(f"{table.source}: {error}") from None
-    for name, used in settings_of(table).items() if model.settings else ():
-        if model.settings.get(name, used) != used:
-            raise AtlineError(
-                f"{table.source}: the spectra were measured with {name} {used}, but the model "
-                f"holds for {model.settings[name]}; measure with the model's settings"
-            )
+    used = settings_of(table) if model.settings else {}
+    if name := conflict(model.settings, used):
+        raise AtlineError(
+            f"{table.source}: the spectra were measured with {name} {used[name]}, but the model "
+            f"holds for {model.settings[name]}; measure with the model's settings"
+        )
     return table.readings.take(columns, 1)
 
 
+def _seen_in_repacks(table: Table) -> dict[int, list[Reason]]:
+    """What the device found among each row's repacks. A journal keeps only their mean spectrum."""
+    if not all(map(table.has, (SEQ, VERDICT, REASONS))):
+        return {}
+    columns = [table.column(name) for name in (VERDICT, REASONS, CODES) if table.has(name)]
+    rows = enumerate(zip(*columns, strict=True))
+    return {row: found for row, cells in rows if cells[1] and (found := repack_findings(*cells))}
+
+
+class _TableResults(Results):
+    def __init__(self, model: Model, table: Table) -> None:
+        super().__init__(model, readings_for(model, table))
+        self._repacks = _seen_in_repacks(table)
+        for row in self._repacks:
+            self.verdicts[row] = self[row].verdict
+
+    def __getitem__(self, row: int) -> Result:
+        result = super().__getitem__(row)
+        found = self._repacks.get(row % len(self)) if self._repacks else None
+        if found and result.observations:
+            return judge(Evaluation(result.observations), found)
+        return result
+
+
 def predict(model: Model, table: Table) -> Results:
-    return model.score_many(readings_for(model, table))
+    """A result for each row. Every command that judges a table's rows asks this function."""
+    return _TableResults(model, table)

@@ -12,6 +12,7 @@ from atline.preparation import groups as grouping
 from atline.preparation.linalg import distances_from
 from atline.preparation.parts import Floats, Integers, Mask, in_blocks, snv
 from atline_shared import AtlineError, reading_fault
+from atline_shared.instrument_settings import plain
 
 GROSS = 8  # times the median distance from the median spectrum
 FEWEST_LEFT = 4  # spectra that must remain when any one group is held out
@@ -68,7 +69,8 @@ def settings_of(table: Table) -> dict[str, str]:
     """The instrument settings that the spectra were measured with."""
     settings = {}
     for name in filter(table.has, SETTINGS):
-        used = sorted(set(table.column(name)) - {""})
+        spellings = sorted(set(table.column(name)) - {""}, reverse=True)
+        used = sorted({plain(cell): cell for cell in spellings}.values())
         if len(used) > 1:
             raise AtlineError(
                 f"{table.source}: the spectra were measured with different settings ({name} "

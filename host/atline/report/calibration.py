@@ -16,8 +16,9 @@ from atline.report.model import describe_model, ranking_table
 from atline.report.spectra import along_axis
 from atline_shared.constituent import Constituent
 
+# These were chosen by eye, so that a page stays readable and quick to draw.
 MOST_DRAWN = 120
-MOST_LISTED = 5
+MOST_LISTED, MOST_SUSPECTS = 5, 50
 
 
 def _conclusion(constituent: Constituent, found: Assessment) -> Conclusion:
@@ -87,7 +88,7 @@ def _complexity(name: str, found: Assessment) -> Iterator[Plot]:
 
 
 def _largest_residuals(constituent: Constituent, found: Assessment, samples: list[str]) -> Grid:
-    count = max(MOST_LISTED, min(int(found.distrusted.sum()), 50))
+    count = max(MOST_LISTED, min(int(found.distrusted.sum()), MOST_SUSPECTS))
     rows = np.lexsort((-np.abs(found.residuals), ~found.distrusted))[:count]
     return Grid(
         ["Largest residuals", "Laboratory", "Predicted", "Difference", ""],

@@ -18,7 +18,7 @@ from atline_shared import Model
 from atline_shared.errors import Option
 from atline_shared.gate import Gate
 
-MOST_LISTED = 10
+MOST_LISTED = 10  # It was chosen by eye.
 
 
 def confused(others: Sequence[OtherProduct]) -> Iterator[Conclusion]:

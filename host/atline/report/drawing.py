@@ -7,7 +7,7 @@ from atline.preparation.parts import Floats
 from atline.report import GREY
 from atline.report.blocks import Plot
 
-MOST_IN_LEGEND = 10
+MOST_IN_LEGEND = 10  # It was chosen by eye: a longer legend crowds out its plot.
 
 
 def roc_plot(curves: dict[str, tuple[Floats, Floats]], x_label: str, y_label: str) -> Plot:

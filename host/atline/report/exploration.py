@@ -7,23 +7,26 @@ from typing import Any
 
 import numpy as np
 
+from atline.data.table import FEWEST_CURVE_CHANNELS
 from atline.data.wording import listing
 from atline.exploration.anova import PERMUTATIONS, Anova
 from atline.exploration.study import Study
 from atline.exploration.variables import Variable, correlations
 from atline.preparation.linalg import evenly_spaced
 from atline.preparation.parts import Floats
-from atline.report import BLUE, GREY, RED
+from atline.report import BLUE, COLOURS, GREY, RED
 from atline.report.blocks import Block, Facts, Grid, Heading, Json, Note, Plot, Text
 from atline.report.drawing import legend_beside
 from atline.report.spectra import along_axis
 from atline_shared.channels import describe
 
+# These were chosen by eye, so that a page stays readable and quick to draw.
 MOST_LISTED = 40
 MOST_DRAWN = 200
 MOST_IN_TREE = 2000
 MOST_LEAVES = 60
-MOST_COLOURS = 7
+MOST_PAIRS = 10
+MOST_COLOURS = len(COLOURS)
 
 
 def _figure(value: float, form: str = ".4g") -> str:
@@ -48,7 +51,9 @@ def _curves(title: str, channels: Any, unit: str, curves: dict[str, Floats], lab
     def draw(axes: Any) -> None:
         x = along_axis(axes, channels, unit)
         for name, values in curves.items():
-            axes.plot(x, values, ".-" if len(x) < 30 else "-", linewidth=1, label=name)
+            axes.plot(
+                x, values, ".-" if len(x) < FEWEST_CURVE_CHANNELS else "-", linewidth=1, label=name
+            )
         axes.set_ylabel(label)
         if len(curves) <= MOST_COLOURS:
             legend_beside(axes)
@@ -97,7 +102,7 @@ def _correlations(study: Study) -> Iterator[Block]:
     yield Heading("Correlations")
     pairs = [pair for pair in combinations(range(len(names)), 2) if np.isfinite(matrix[pair])]
     pairs.sort(key=lambda pair: -abs(matrix[pair]))
-    rows = [[f"{names[i]} and {names[j]}", f"{matrix[i, j]:.3f}"] for i, j in pairs[:10]]
+    rows = [[f"{names[i]} and {names[j]}", f"{matrix[i, j]:.3f}"] for i, j in pairs[:MOST_PAIRS]]
     if not table.discrete and study.beside:
         along = correlations(np.column_stack(list(study.beside.values())), table.readings)
         curves = {n: r for n, r in zip(study.beside, along, strict=True) if np.isfinite(r).any()}

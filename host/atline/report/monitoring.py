@@ -8,14 +8,22 @@ import numpy as np
 
 from atline.report import AMBER, BLUE, GREEN, GREY, RED
 from atline.report.blocks import Block, Conclusion, Facts, Json, Note, Plot, Text
-from atline.routine.monitoring import LEAVE, RECENT_RESULTS, USUAL_OUTLIERS, Chart, Monitoring
+from atline.routine.monitoring import (
+    ACTION_SEPS,
+    LEAVE,
+    RECENT_RESULTS,
+    USUAL_OUTLIERS,
+    WARNING_SEPS,
+    Chart,
+    Monitoring,
+)
 
 
 def _chart(name: str, chart: Chart) -> Plot:
     def draw(axes: Any) -> None:
         x = np.arange(1, len(chart.differences) + 1)
         axes.axhline(0, color=GREY, linewidth=0.8)
-        for seps, colour in ((2, AMBER), (3, RED)):
+        for seps, colour in ((WARNING_SEPS, AMBER), (ACTION_SEPS, RED)):
             axes.axhline(seps * chart.sep, color=colour, linewidth=0.8, label=f"± {seps} SEP")
             axes.axhline(-seps * chart.sep, color=colour, linewidth=0.8)
         axes.fill_between(x, -chart.ewma_limit, chart.ewma_limit, color=GREEN, alpha=0.12, lw=0)

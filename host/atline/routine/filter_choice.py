@@ -19,7 +19,8 @@ from atline.preparation.training import RowSettings, prepare
 from atline.routine.filters import through_filters
 from atline_shared import AtlineError
 
-MOST_CANDIDATES = 700
+MOST_CANDIDATES = 700  # That is every channel of a scan from 1100 to 2498 nm in steps of 2.
+MOST_ROUNDS = 20  # of swapping. It is a judgement, and only guards against going round in circles.
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ def _by_exchange(all_rows: Sequence[Rows], count: int) -> list[int]:
     used: list[int] = []
     for _ in range(count):
         used.append(int(_misfit(all_rows, used).argmin()))
-    for _ in range(20):
+    for _ in range(MOST_ROUNDS):
         before = set(used)
         for _ in range(count):
             used = [*used[1:], int(_misfit(all_rows, used[1:]).argmin())]

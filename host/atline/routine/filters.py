@@ -12,13 +12,14 @@ from atline.preparation.pretreat import Axis
 from atline_shared import AtlineError
 from atline_shared.errors import Option
 
-SIGMAS_IN_BANDWIDTH = np.sqrt(8 * np.log(2))
+SIGMAS_IN_BANDWIDTH = np.sqrt(8 * np.log(2))  # a Gaussian's full width at half height
+REACH = 1.5  # bandwidths to each side, which is 3.5 SDs and holds 99.96% of the light
 DARKEST = 20.0  # No spectrometer measures such an absorbance, so larger numbers are something else.
 
 
 def _passband(axis: Floats, centre: float, bandwidth: float) -> Floats:
     """The share of a Gaussian filter's light that each channel stands for."""
-    reach = 1.5 * bandwidth
+    reach = REACH * bandwidth
     covered = np.count_nonzero(np.abs(axis - centre) < reach)
     # Summed on a finer grid, so that a filter narrower than the channel spacing interpolates.
     fine = centre + reach * np.linspace(-1, 1, 8 * covered + 65)

@@ -6,6 +6,7 @@ from atline.data import Table, names
 from atline.data.wording import Sentence
 from atline.data.writing import with_points
 from atline_shared import AtlineError
+from atline_shared.columns import CHECK_SAMPLE, INTERVAL, KIND, SEQ
 from atline_shared.errors import Option
 
 PREDICTED = "_predicted"
@@ -21,9 +22,9 @@ class Unmatched:
 
 def without_checks(table: Table) -> Table:
     """A journal's results on product, without those on the check sample."""
-    if not (table.has("seq") and table.has("kind")):
+    if not (table.has(SEQ) and table.has(KIND)):
         return table
-    return table.take([kind != "check" for kind in table.column("kind")])
+    return table.take([kind != CHECK_SAMPLE for kind in table.column(KIND)])
 
 
 def _loose(name: str) -> str:
@@ -67,12 +68,12 @@ def _merge(cells: list[str], average: bool) -> str | None:
 
 def _own_columns(journal: Table) -> dict[str, list[str]]:
     """The journal's columns, its results renamed so that none passes for the laboratory's."""
-    results = [name for name in journal.columns if f"{name}_interval" in journal.columns]
+    results = [name for name in journal.columns if name + INTERVAL in journal.columns]
     renamed = {name: name + PREDICTED for name in results}
-    renamed |= {f"{name}_interval": f"{name}{PREDICTED}_interval" for name in results}
+    renamed |= {name + INTERVAL: name + PREDICTED + INTERVAL for name in results}
     return {
         name
-        if name.removesuffix("_interval").endswith(PREDICTED)
+        if name.removesuffix(INTERVAL).endswith(PREDICTED)
         else renamed.get(name, name): with_points(cells, journal.decimal)
         for name, cells in journal.columns.items()
     }

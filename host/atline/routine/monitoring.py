@@ -15,6 +15,7 @@ from atline.preparation.mixtures import references_of
 from atline.preparation.parts import Floats, Mask
 from atline.routine.joining import PREDICTED, without_checks
 from atline_shared import AtlineError, Model
+from atline_shared.columns import MODEL, SEQ, TIME, VERDICT
 from atline_shared.errors import Option
 from atline_shared.verdicts import FAULT, OUTLIER
 
@@ -25,14 +26,22 @@ LEAVE, COLLECT, ADJUST, RECALIBRATE = (
     "recalibrate",
 )
 URGENCY = (LEAVE, COLLECT, ADJUST, RECALIBRATE)
+# These are the usual rules of a control chart: Shewhart's limits, Nelson's run, and the EWMA's.
+WARNING_SEPS, ACTION_SEPS = 2, 3
+RUN = 9  # samples on one side
 EWMA_WEIGHT = 0.2
-RUN = 9
+ONE_BEYOND = f"one beyond {ACTION_SEPS} SEP"
+# The rest are judgements, made for a laboratory that checks a few samples a week.
 CURRENT = 5  # A signal counts while it is among this many of the latest samples.
 FEWEST = 5  # samples on which to change anything
-LONGEST = 30  # samples to look back over
-RECENT_RESULTS = 100
-USUAL_OUTLIERS = 0.05
-ALPHA = 0.01
+LONGEST = 30  # samples to look back over for a shift
+FOR_SCATTER = 20  # samples on which scatter is judged, if there is no clear shift
+STRAY_SEPS = 2.5  # A point this far out is suspected of being a mistake, if it is the only one.
+WILDEST_SEPS = 10  # One mistyped value counts for no more than this towards a shift.
+AS_LIKELY = 4  # in twice the log likelihood ratio; about the 95% point of chi-squared
+RECENT_RESULTS = 100  # over which outliers are counted
+USUAL_OUTLIERS = 0.05  # A gate rejects 1% of its own material, and real production strays more.
+ALPHA = 0.01  # Recalibrating is costly, so its tests are stricter than the usual 5%.
 
 
 @dataclass(frozen=True)
@@ -78,7 +87,7 @@ def ewma(differences: Floats) -> tuple[Floats, Floats]:
         level += EWMA_WEIGHT * (difference - level)
         averages.append(level)
     settled = 1 - (1 - EWMA_WEIGHT) ** (2 * np.arange(1, len(differences) + 1))
-    return np.array(averages), 3 * np.sqrt(settled * EWMA_WEIGHT / (2 - EWMA_WEIGHT))
+    return np.array(averages), ACTION_SEPS * np.sqrt(settled * EWMA_WEIGHT / (2 - EWMA_WEIGHT))
 
 
 def run_rules(z: Floats) -> dict[str, Mask]:
@@ -86,9 +95,9 @@ def run_rules(z: Floats) -> dict[str, Mask]:
     averages, limits = ewma(z)
     sides = (z, -z)
     return {
-        "one beyond 3 SEP": np.abs(z) > 3,
-        "two of three beyond 2 SEP": np.logical_or(
-            *((s > 2) & (_latest(s > 2, 3) >= 2) for s in sides)
+        ONE_BEYOND: np.abs(z) > ACTION_SEPS,
+        f"two of three beyond {WARNING_SEPS} SEP": np.logical_or(
+            *((s > WARNING_SEPS) & (_latest(s > WARNING_SEPS, 3) >= 2) for s in sides)
         ),
         f"{RUN} in a row on one side": np.logical_or(*(_latest(s > 0, RUN) == RUN for s in sides)),
         "EWMA beyond its limit": np.abs(averages) > limits,
@@ -101,9 +110,9 @@ def _since_change(z: Floats) -> int:
     The run that fits best is the most extreme, and would overstate the shift. So this is the
     longest that fits about as well.
     """
-    sums = np.cumsum(np.clip(z[::-1][:LONGEST], -10, 10))
+    sums = np.cumsum(np.clip(z[::-1][:LONGEST], -WILDEST_SEPS, WILDEST_SEPS))
     fits = sums**2 / np.arange(1, len(sums) + 1)  # twice the log likelihood ratio
-    return int(np.flatnonzero(fits >= fits.max() - min(4, fits.max() / 4))[-1]) + 1
+    return int(np.flatnonzero(fits >= fits.max() - min(AS_LIKELY, fits.max() / 4))[-1]) + 1
 
 
 def advise(lab: Floats, device: Floats, unadjusted: Floats, sep: float) -> Advice:
@@ -118,15 +127,11 @@ def advise(lab: Floats, device: Floats, unadjusted: Floats, sep: float) -> Advic
     # Scatter shows best over a longer run, unless a clear shift is part of that.
     count = (
         shifted
-        if abs(z[-shifted:].sum()) > 3 * np.sqrt(shifted) and shifted > 1
-        else min(len(z), 20)
+        if abs(z[-shifted:].sum()) > ACTION_SEPS * np.sqrt(shifted) and shifted > 1
+        else min(len(z), FOR_SCATTER)
     )
-    strays = np.count_nonzero(np.abs(z[-max(count, CURRENT) :]) > 2.5)
-    if (
-        count < FEWEST
-        or (strays == 1 and firing == ["one beyond 3 SEP"])
-        or (strays == 1 and shifted <= CURRENT)
-    ):
+    strays = np.count_nonzero(np.abs(z[-max(count, CURRENT) :]) > STRAY_SEPS)
+    if count < FEWEST or (strays == 1 and (firing == [ONE_BEYOND] or shifted <= CURRENT)):
         return Advice(COLLECT, f"{signal}, but on too few samples: check them, and send more now")
 
     lab, device, unadjusted = lab[-count:], device[-count:], unadjusted[-count:]
@@ -151,12 +156,12 @@ def _outlier_advice(outliers: Mask) -> Advice:
 
 def _own_rows(model: Model, table: Table, notes: list[str]) -> Table:
     """This model's results."""
-    if table.has("model") and model.digest in table.column("model"):
-        own = np.array(table.column("model")) == model.digest
+    if table.has(MODEL) and model.digest in table.column(MODEL):
+        own = np.array(table.column(MODEL)) == model.digest
         if not own.all():
             notes.append(f"{np.sum(~own)} results of other models are not charted.")
         table = table.take(own)
-    elif table.has("model") and any(table.column("model")):
+    elif table.has(MODEL) and any(table.column(MODEL)):
         raise AtlineError(
             f"{table.source}: none of these results is this model's; give the one in use"
         )
@@ -164,7 +169,7 @@ def _own_rows(model: Model, table: Table, notes: list[str]) -> Table:
 
 
 def _oldest_first(table: Table, notes: list[str]) -> Table:
-    for column in filter(table.has, ("seq", "time", "date")):
+    for column in filter(table.has, (SEQ, TIME, "date")):
         with suppress(AtlineError):  # It may hold something else, such as a duration in words.
             return table.take(np.argsort(seconds_of(table, column), stable=True))
     notes.append("With no seq, time or date to go by, the rows are taken to be oldest first.")
@@ -178,8 +183,8 @@ def monitor(model: Model, table: Table, sep: dict[str, float] | None = None) -> 
     notes: list[str] = []
     table = _oldest_first(_own_rows(model, without_checks(table), notes), notes)
     results = predict(model, table)
-    judged = table.has("verdict") and table.has("model") and any(table.column("model"))
-    verdicts = np.array(table.column("verdict")) if judged else results.verdicts
+    judged = table.has(VERDICT) and table.has(MODEL) and any(table.column(MODEL))
+    verdicts = np.array(table.column(VERDICT)) if judged else results.verdicts
     parts = {part["name"]: part for part in model.header["constituents"]}
     names = [name for name in parts if table.has(name)] or list(parts)
     charts = {}

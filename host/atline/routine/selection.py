@@ -16,9 +16,10 @@ from atline.preparation.training import RowSettings, left_out, unusable_rows
 from atline.routine.joining import without_checks
 from atline_shared import AtlineError
 
-MOST_COMPONENTS = 8
-MOST_MIXTURES = 500
-BLOCK = 1000  # rows of distances at a time
+MOST_COMPONENTS = 8  # The corners to try double with each; this many take a moment.
+MOST_MIXTURES = 500  # It is a judgement: nobody weighs out more.
+MOST_CORNERS = 100  # whose midpoints are candidates; that is about 5,000 of them
+BLOCK = 1000  # rows of distances at a time, which keeps them to 8 kB for each other point
 
 
 def _blocks(points: Floats) -> list[Floats]:
@@ -130,7 +131,7 @@ def mixture_design(bounds: Mapping[str, Limits], count: int) -> Floats:
     centre = corners.mean(0, keepdims=True)
     width = np.maximum(np.ptp(corners, 0), 1e-9)  # A minor component's range counts as fully.
     design = centre
-    midpoints = np.array([(a + b) / 2 for a, b in combinations(corners[:100], 2)])
+    midpoints = np.array([(a + b) / 2 for a, b in combinations(corners[:MOST_CORNERS], 2)])
     inside = random.dirichlet(np.full(len(corners), 2 / len(corners)), 10 * count) @ corners
     candidates = np.vstack([midpoints.reshape(-1, len(low)), (corners + centre) / 2, inside])
     for points in (corners, candidates):

@@ -10,6 +10,7 @@ import numpy as np
 
 from atline.data import Table
 from atline.data.merging import interpolate
+from atline.data.table import FEWEST_CURVE_CHANNELS
 from atline.modelfile.export import fingerprints
 from atline.modelfile.prediction import predict, readings_for
 from atline.preparation import groups as grouping
@@ -18,7 +19,10 @@ from atline.preparation.training import SETTINGS, RowSettings, gross_spectra, pr
 from atline_shared import AtlineError, ChannelError, Model
 from atline_shared.errors import Option
 
+# These are judgements. Fewer samples than folds of a validation leave the transfer untested.
 FEWEST_SAMPLES = 5
+LEAST_OVERLAP = 0.9  # of the model's range, that the second instrument must cover
+MOST_REJECTED = 0.5  # of the transfer samples, before they cannot be the first instrument's
 GROUP = "transfer sample"
 
 
@@ -54,7 +58,7 @@ def _second_axis(own: Table, second: Table) -> tuple[float, ...]:
         raise ChannelError(f"{second.source}: the second instrument needs the model's own channels")
     old, new = np.array(own.channels), np.array(second.channels)
     new = new[(new >= old[0]) & (new <= old[-1])]
-    if len(new) < 30 or np.ptp(new) < 0.9 * np.ptp(old):
+    if len(new) < FEWEST_CURVE_CHANNELS or np.ptp(new) < LEAST_OVERLAP * np.ptp(old):
         raise ChannelError(
             f"{second.source}: the second instrument covers too little of the model's range"
         )
@@ -116,7 +120,7 @@ def as_if_on_second(
         )
     differences = differences[~gross]
     verdicts = predict(model, first.take(np.isin(first.samples, names))).verdicts
-    if np.mean(verdicts == model.header["gate"]["verdict"]) >= 0.5:
+    if np.mean(verdicts == model.header["gate"]["verdict"]) >= MOST_REJECTED:
         raise AtlineError(
             f"{first.source}: the model rejects half or more of the transfer samples, so they are "
             "not all from its own instrument and product; give those with ",

@@ -4,12 +4,12 @@ from typing import Any
 import click
 
 import atline
-from atline.cli import options
+from atline.cli import lists, options
 
 
 def _one_of(
     name: str, *words: str, help: str | None = None
-) -> Callable[[options.Command], options.Command]:
+) -> Callable[[lists.Command], lists.Command]:
     return click.option(
         name, type=options.one_of(*words), default=words[0], show_default=True, help=help
     )
