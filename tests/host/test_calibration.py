@@ -5,8 +5,8 @@ import pytest
 
 from atline.calibration.fitting import calibrate
 from atline.calibration.methods.base import CalibrationRecipe
+from atline.cli.lists import limits as parse_limits
 from atline.conformity.fitting import conform
-from atline.preparation.limits import parse_limits
 from atline.preparation.training import RowSettings, prepare
 from atline.report.model import summarise
 from atline_shared import AtlineError, ModelError
@@ -91,7 +91,7 @@ def test_settings_travel_with_the_data_and_are_never_mixed():
         calibrate(with_columns(mixtures(), gain=["16", "64"] * 20), ["y"], PLS)
 
 
-@pytest.mark.parametrize("text", ["y", "y=1", "y=1,5:3", "y=3:1", "y=:", "y=nan:3", "fat=1:2"])
+@pytest.mark.parametrize("text", ["y=3:1", "y=:", "y=nan:3", "fat=1:2"])
 def test_limits_that_cannot_be_applied_are_refused(text):
     with pytest.raises(AtlineError, match="limits"):
         calibrate(mixtures(), ["y"], PLS, spec=parse_limits([text]))

@@ -74,6 +74,12 @@ def test_bad_input_gets_one_message_and_leaves_the_output_alone(tmp_path, argume
     assert output.read_text() == "earlier work"
 
 
+@pytest.mark.parametrize("text", ["y", "1:2", "y=1", "y=1,5:3", "y=1:2:3", "y=1:2,Y=1:3"])
+def test_limits_that_cannot_be_understood_are_refused(tmp_path, data, text):
+    done = atline("calibrate", data, "--target", "y", "--spec", text, "-o", tmp_path / "m.atl")
+    assert (done.exit_code, (tmp_path / "m.atl").exists()) == (2, False)
+
+
 def test_the_data_are_never_overwritten(data):
     before = data.read_bytes()
     assert atline("conform", data, "-o", data).exit_code == 2

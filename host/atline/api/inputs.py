@@ -69,7 +69,7 @@ def as_table(source: TableSource | CountLog, model: Model | None = None) -> Tabl
     if isinstance(source, Table):
         if not (len(source) and source.channels):
             raise AtlineError(f"{source.source}: the table holds no readings")
-        return source
+        return source.without_absurd()
     data = source if isinstance(source, Data) else Data(source)
     if model and any(isinstance(name, str) for name in model.channels[:1]) and not data.variables:
         data = replace(data, variables=model.channels)

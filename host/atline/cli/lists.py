@@ -16,30 +16,24 @@ def list_option(
 ) -> Callable[[Command], Command]:
     """An option whose texts `parse` turns into one argument."""
 
-    def parsed(ctx: click.Context, param: click.Parameter, texts: Sequence[str]) -> object:
-        from atline_shared import AtlineError
-
-        try:
-            return parse(texts)
-        except (AtlineError, ValueError) as error:
-            raise AtlineError(
-                f"cannot understand {names[0]} {','.join(texts)!r}: {error}"
-            ) from None
-
-    return click.option(*names, multiple=True, callback=parsed, **settings)
+    return click.option(
+        *names, multiple=True, callback=lambda ctx, param, texts: parse(texts), **settings
+    )
 
 
 def _number(text: str) -> float:
     try:
         return float(text)
     except ValueError:
-        raise ValueError(f"{text!r} is no number with a decimal point") from None
+        raise click.BadParameter(f"{text!r} is no number with a decimal point") from None
 
 
 def _ends(name: str, text: str) -> Ends:
     low, colon, high = text.partition(":")
     if not (name and colon):
-        raise ValueError("write fat=10.5:30, or fat=:30 for one end")
+        raise click.BadParameter(
+            f"cannot understand the limits {text!r}; write fat=10.5:30, or fat=:30 for one end"
+        )
     return _number(low) if low.strip() else None, _number(high) if high.strip() else None
 
 

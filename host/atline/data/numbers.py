@@ -8,11 +8,11 @@ import math
 import re
 from collections.abc import Iterable
 
-# Anything larger is a placeholder or damage, and counts as no number. It is a judgement: no
+# Anything larger is a placeholder or damage, and is not calculated with. It is a judgement: no
 # measurement comes near it, it fits a 32-bit float, and its fourth power fits a 64-bit one.
 LARGEST = 1e30
 
-_PLAIN = re.compile(r"-?\d{1,30}(\.\d*)?")
+_PLAIN = re.compile(r"-?\d{1,99}(\.\d*)?")
 _FOREIGN = re.compile(r"[^-+\d.,eE '\u2019\xa0\u202f]")
 _DOUBTFUL = re.compile(r"[-+−–]?[1-9]\d{0,2}([.,])\d{3}")
 _SPELLINGS = {
@@ -35,7 +35,7 @@ class DoubtfulNumber(ValueError):
 
 
 def parse_number(text: str, decimal: str) -> float:
-    """The number in a cell, or NaN. `decimal` is the mark that its neighbours use."""
+    """The finite number in a cell, or NaN. `decimal` is the mark that its neighbours use."""
     text = text.strip().replace("−", "-").replace("–", "-")
     if _PLAIN.fullmatch(text) and (decimal == "." or "." not in text):
         return float(text)
@@ -50,7 +50,7 @@ def parse_number(text: str, decimal: str) -> float:
                 number = float(re.sub(rf"[^-+\deE{mark}]", "", text).replace(",", "."))
             except ValueError:  # a sign or a mark with no digits
                 break
-            return number if abs(number) <= LARGEST else math.nan
+            return number if math.isfinite(number) else math.nan
     return math.nan
 
 

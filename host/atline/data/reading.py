@@ -172,6 +172,7 @@ def _readings(
             )
         except ValueError:
             numbers = np.array([_odd_row(row, columns, headers, decimal, source) for row in block])
+        numbers[np.isinf(numbers)] = np.nan
         readings[start : start + step] = numbers
     return readings
 

@@ -34,7 +34,8 @@ def _table(source: str, name: str, spectrum: Spectrum) -> Table:
     if not len(x) or x.shape != y.shape or not np.isfinite(x).all() or len(set(axis)) < len(axis):
         raise AtlineError(f"{source}: the axis of {name!r} is damaged or repeats. Export it again.")
     columns = {"sample": [name]} | ({QUANTITY: [spectrum.quantity]} if spectrum.quantity else {})
-    return Table(source, y[None, order], axis, spectrum.unit.replace("um", "nm"), columns=columns)
+    readings = np.where(np.isfinite(y), y, np.nan)[None, order]
+    return Table(source, readings, axis, spectrum.unit.replace("um", "nm"), columns=columns)
 
 
 def tables_of(source: str, spectra: Sequence[Spectrum]) -> list[Table]:

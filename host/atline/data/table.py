@@ -36,15 +36,6 @@ class Reference:
     skipped: list[tuple[int, str]]  # the row's index in the table, and what its cell says
 
 
-def _as_readings(values: ArrayLike) -> NDArray[np.float64]:
-    readings = np.ascontiguousarray(values, dtype=np.float64)
-    with np.errstate(all="ignore"):
-        ordinary = np.vdot(readings, readings) <= LARGEST**2  # One quick pass clears most tables.
-    if ordinary or not (absurd := np.abs(readings) > LARGEST).any():
-        return readings
-    return np.where(absurd, np.nan, readings)
-
-
 def _as_text(cells: Any) -> list[str]:
     """A column's cells as a file would hold them. None, NaN and pandas' NA become empty."""
     with suppress(TypeError):
@@ -71,7 +62,7 @@ class Table:
 
     def __post_init__(self) -> None:
         try:
-            readings = _as_readings(self.readings)
+            readings = np.ascontiguousarray(self.readings, dtype=np.float64)
             named = any(isinstance(channel, str) for channel in self.channels)
             channels = tuple(map(str if named else float, self.channels))
             columns = {str(header): _as_text(cells) for header, cells in self.columns.items()}
@@ -147,6 +138,7 @@ class Table:
                 values[row] = parse_number(numeral, decimal)
             except DoubtfulNumber as doubt:
                 raise AtlineError(f"{self._place(row, header)}: {doubt}") from None
+        values[np.abs(values) > LARGEST] = np.nan
         skipped = np.flatnonzero(np.isnan(values)).tolist()
         return Reference(values, unit, [(row, cells[row]) for row in skipped])
 
@@ -198,6 +190,14 @@ class Table:
             columns={header: [cells[row] for row in chosen] for header, cells in columns.items()},
             lines=[self.lines[row] for row in chosen],
         )
+
+    def without_absurd(self) -> "Table":
+        """The table, with any reading that is too large to be a measurement taken as missing."""
+        with np.errstate(all="ignore"):
+            ordinary = np.vdot(self.readings, self.readings) <= LARGEST**2  # This pass is quick.
+        if ordinary or not (absurd := np.abs(self.readings) > LARGEST).any():
+            return self
+        return replace(self, readings=np.where(absurd, np.nan, self.readings))
 
     def require_complete(self) -> None:
         """Refuse a table in which any channel of any row lacks a number."""

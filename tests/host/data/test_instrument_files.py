@@ -135,7 +135,7 @@ def test_real_jcamp_files_equal_a_second_reader(name):
     lines = vendor(name).read_text("latin-1").splitlines()
     theirs = jcamp.read([line.partition("$$")[0] for line in lines])  # It trips over comments.
     for table, spectrum in zip(
-        read_tables([vendor(name)]), theirs.get("children", [theirs]), strict=True
+        read_tables(vendor(name)), theirs.get("children", [theirs]), strict=True
     ):
         assert_holds(
             table,

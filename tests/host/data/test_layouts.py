@@ -65,7 +65,7 @@ def test_the_axis_need_not_come_first_nor_remarks_be_left_off(tmp_path):
 
 def test_a_doubtful_layout_is_settled_by_the_option(tmp_path):
     rows = [["sample", *map(str, range(1, 41))], *list(zip(*ROWS, strict=True))[5:]]
-    with pytest.raises(AtlineError, match="--samples-in"):
+    with pytest.raises(AtlineError, match="samples_in"):
         read_table(saved(tmp_path / "t.csv", rows))
     assert_clean(read_table(tmp_path / "t.csv", samples_in="columns"), ["sample"])
 
@@ -134,7 +134,7 @@ def test_numbers_read_as_a_workbook_shows_them(tmp_path):
 
 def test_two_sheets_of_numbers_need_a_choice(tmp_path):
     workbook(tmp_path / "t.xlsx", May=ROWS[:5], June=ROWS)
-    with pytest.raises(AtlineError, match=r"--sheet one of .*'May', 'June'"):
+    with pytest.raises(AtlineError, match=r"`sheet` one of .*'May', 'June'"):
         read_table(tmp_path / "t.xlsx")
     assert len(read_table(tmp_path / "t.xlsx", sheet="june")) == 40
 

@@ -121,8 +121,8 @@ def test_other_axes(read):
         ("sample,850,85O,854\na,1,2,3\n", "column 3 stands with the channels"),
         ("sample,850,,854\na,1,2,3\n", "column 3 has numbers but no header"),
         ("sample,850nm,900cm-1\na,1,2\n", "mixes nm and cm-1"),
-        ("sample,oleic,stearic\na,1,2\n", "--variables FIRST:LAST"),
-        ("Wavelength,201,202\n850,0.1,0.2\n852,0.1,0.3\n", "--samples-in"),
+        ("sample,oleic,stearic\na,1,2\n", "variables='FIRST:LAST'"),
+        ("Wavelength,201,202\n850,0.1,0.2\n852,0.1,0.3\n", "samples_in="),
         (CLEAN[:-8], "row 4: .* cut short"),
         (CLEAN.replace("2.834,", ""), "row 3: .* cut short"),
         (CLEAN.replace("007", "7, left"), "row 3: the header has 6 cells and this row 7"),
@@ -230,7 +230,9 @@ def test_public_tables_equal_a_plain_parse():
         order = np.arange(len(labels)) if path.stem in named else np.argsort(labels)
         assert table.channels == tuple(labels[index] for index in order)
         assert np.array_equal(table.readings, cells[:, first:].astype(float)[:, order])
-        assert table.columns == dict(zip(header, cells.T[:first].tolist(), strict=False))
+        assert table.columns == dict(
+            zip(header, np.char.strip(cells.T[:first]).tolist(), strict=False)
+        )
 
 
 @settings(max_examples=400)
