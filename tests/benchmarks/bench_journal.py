@@ -9,7 +9,7 @@ from pathlib import Path
 from atline.data import read_table, write_table
 from atline.routine.filters import through_filters
 from atline_device import journal
-from atline_device.clock import Moment
+from atline_device.analyser.clock import moment
 from atline_device.core.settings import Settings
 from atline_shared import load_model
 from tests.benchmarks.processes import cost
@@ -34,7 +34,7 @@ def fill(folder, table, count):
                 )
                 for number, measurement in enumerate(found, start):
                     measurement.sample = str(number * 7919 % count)
-                    writer.append(Moment.now(), measurement)
+                    writer.append(moment(), measurement)
 
 
 def compare():

@@ -11,7 +11,9 @@ import numpy as np
 from atline_device import cli
 from atline_device.core.cycle import Cycle
 from atline_device.core.events import Command, Measurement
+from atline_device.core.product import Product
 from atline_device.core.settings import Settings
+from atline_shared import Reason
 from atline_sim.faults import Faults
 from atline_sim.filterwheel import FilterWheel
 from atline_sim.replay import Replay
@@ -37,7 +39,8 @@ def head(rows=ROWS, faults=(), channels=None, **options):
 
 
 def cycle_for(instrument="filterwheel", model=None, **settings):
-    return Cycle(Settings(instrument=instrument, **settings), model)
+    chosen = Settings(instrument=instrument, **settings)
+    return Cycle(chosen, model and Product(chosen, model))
 
 
 class Bench:
@@ -59,7 +62,9 @@ class Bench:
                 self.instrument.connect(self.now_ms)
                 self.cycle.reconnect()
             else:
-                self.cycle.disconnect("the connection was lost", self.now_ms)
+                self.cycle.disconnect(
+                    Reason("connection_lost", "the connection was lost"), self.now_ms
+                )
         self._wire += self.instrument.step(self._to_send, self.now_ms)
         received, self._wire = self._wire[: self.bytes_per_tick], self._wire[self.bytes_per_tick :]
         self._to_send, events = self.cycle.step(received, self.now_ms)

@@ -101,7 +101,7 @@ def test_an_alarm_latches_through_faults_and_restarts_until_acknowledged():
     bench = counter([10, 11, 1, 1], faults=["garbled@4"], alarm_rate=10)
     assert verdicts(bench, 5) == ["pass", "fail", "fail", "fault", "fail"]
     again = counter([])
-    again.cycle.recall(next(e for e in bench.events if isinstance(e, Note)), None)
+    again.cycle.analysis.recall(next(e for e in bench.events if isinstance(e, Note)), None)
     assert verdicts(again, 1) == ["fail"]
     assert "rate 11.000" in bench.do("acknowledge").message
     assert verdicts(bench, 1) == ["pass"]

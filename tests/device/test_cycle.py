@@ -51,7 +51,7 @@ def test_a_frame_that_takes_seconds_at_9600_baud_is_awaited():
 def test_a_fault_costs_one_row_and_the_run_goes_on(kind, at):
     found = measure(cycle_for(), head(faults=[f"{kind}@{at}"], speed=1), 3)
     fault = found.pop(at - 1)
-    assert (fault.result.verdict, fault.result.values, fault.reading) == ("fault", {}, [])
+    assert (fault.result.verdict, fault.result.values, fault.reading) == ("fault", {}, ())
     assert REASONS[kind] in fault.result.reasons[0]
     assert [(m.sample, m.result.verdict) for m in found] == [(f"s{3 - at}", None), ("s3", None)]
 

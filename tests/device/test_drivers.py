@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from atline_device.core.driver import Count, Fault, Identity, Idle, InstrumentError, Reading
-from atline_device.core.instruments import INSTRUMENTS, make_driver
+from atline_device.core.drivers import BUILT_IN, driver_class
 from atline_device.core.settings import Settings
 
 FRAME = (
@@ -46,7 +46,7 @@ class Talk:
     """A driver against fixed replies. A list of replies is given in turn."""
 
     def __init__(self, instrument, replies=(), piece=10**6, **settings):
-        self.driver = make_driver(Settings(instrument=instrument, **settings))
+        self.driver = driver_class(instrument)(Settings(instrument=instrument, **settings))
         self.replies = {
             request: cycle(reply if isinstance(reply, list) else [reply])
             for request, reply in dict(replies).items()
@@ -140,7 +140,7 @@ def test_gmc_takes_its_width_from_the_model(piece, version, cpm, beat, counts):
 
 
 def test_gmc_awaits_a_version_that_comes_in_pieces():
-    driver = make_driver(Settings(instrument="gmc"))
+    driver = driver_class("gmc")(Settings())
     driver.identify()
     pieces = {200: b"GMC", 700: b"-320Re 4.26"}
     sent = {driver.step(pieces.get(now, b""), now)[0]: now for now in range(0, 900, 10)}
@@ -263,10 +263,11 @@ WORDS = [b"OK", b" ", b"\n", b"\r", b",", b";", b"7", b".", b"-", b"\xff", b"ERR
 NOISE = st.binary() | st.lists(st.sampled_from(WORDS), max_size=30).map(b"".join)
 
 
-@pytest.mark.parametrize("instrument", sorted(set(INSTRUMENTS) - {"filterwheel"}))
+@pytest.mark.parametrize("instrument", sorted(set(BUILT_IN) - {"filterwheel"}))
 @given(noise=NOISE, early=st.booleans())
 def test_arbitrary_bytes_end_in_an_event(instrument, noise, early):
-    talk = Talk(instrument, GOOD.get(instrument, {}), chip="as7263", channels=["a"])
+    options = {"as726x": {"chip": "as7263"}, "printout": {"channels": ["a"]}}
+    talk = Talk(instrument, GOOD.get(instrument, {}), **options.get(instrument, {}))
     if not early:
         assert isinstance(talk.identify(LINE * (instrument == "mightyohm")), Identity)
     talk.replies = {request: cycle([noise]) for request in talk.replies}

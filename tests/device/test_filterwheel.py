@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from atline_device.core.driver import Fault, Identity, Reading
-from atline_device.core.filterwheel import FilterWheel
+from atline_device.core.drivers.filterwheel import FilterWheel
 from atline_device.core.lines import Lines
+from atline_device.core.settings import Settings
 from tests.device.rig import sealed
 from tests.support import ROOT
 
@@ -24,7 +25,7 @@ def answer(driver, reply):
 
 
 def measuring(**changes):
-    driver = FilterWheel()
+    driver = FilterWheel(Settings())
     driver.identify()
     assert isinstance(answer(driver, sealed(HEAD | changes)), Identity)
     driver.measure()
@@ -44,7 +45,7 @@ def test_the_documented_exchange(deliver):
     page = (ROOT / "docs" / "filterwheel.md").read_bytes()
     requests = re.findall(rb"^> (.*\n)", page, re.MULTILINE)
     replies = re.findall(rb"^< (.*\n)", page, re.MULTILINE)
-    driver, events = FilterWheel(), []
+    driver, events = FilterWheel(Settings()), []
     for ask, request, reply in zip(
         [driver.identify, driver.measure, driver.measure], requests, replies, strict=True
     ):
@@ -104,7 +105,7 @@ def test_a_bad_frame_is_a_fault(change, reason):
     ],
 )
 def test_a_bad_identity_names_its_field(change):
-    driver = FilterWheel()
+    driver = FilterWheel(Settings())
     driver.identify()
     assert f"{next(iter(change))} must" in answer(driver, sealed(HEAD | change)).text
 

@@ -11,10 +11,10 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from atline_device import cli, clock, journal
-from atline_device.chain import TABLES, first_hash, seal
-from atline_device.options import Options
-from atline_device.run import analyser
+from atline_device import cli, journal
+from atline_device.analyser import clock
+from atline_device.analyser.opening import analyser
+from atline_device.journal.chain import TABLES, first_hash, seal
 from tests.device.rig import MODEL, Line, device, refusal, results, run_arguments, started, tell
 from tests.support import FIXTURES
 
@@ -191,10 +191,9 @@ def test_a_clock_that_steps_back_disturbs_neither_order_nor_expiry(meat, line, m
             return datetime.now(zone) + wall[0]
 
     monkeypatch.setattr(clock, "datetime", Stepping)
-    for module in ("clock", "link", "run"):
-        monkeypatch.setattr(f"atline_device.{module}.now_ms", lambda: now_ms() + steady[0])
+    monkeypatch.setattr(clock, "now_ms", lambda: now_ms() + steady[0])
     arguments = run_arguments(meat.port, line.data, "--model", MODEL, "--trigger", "command")
-    options = Options(cli.parser("run").parse_args(map(str, arguments)))
+    options = cli.configured(list(map(str, arguments)))[0]
 
     def restarted(*requests):
         with analyser(options, options.settings()) as running:

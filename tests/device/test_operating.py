@@ -11,7 +11,8 @@ from types import SimpleNamespace
 import pytest
 
 from atline.data import read_counts
-from atline_device import check, cli, control
+from atline_device import cli, control
+from atline_device.analyser import probing
 from tests.device.rig import refusal, results, run_arguments, simulator, started, tell
 from tests.device.test_commands import exported
 from tests.support import run
@@ -116,7 +117,7 @@ def test_measuring_resumes_soon_after_a_replug(tmp_path, name):
 def test_check_finds_the_instrument_and_gives_its_noise(monkeypatch, capsys):
     with steered("--noise", 0.001) as sim:
         ports = [SimpleNamespace(device=sim.port, vid=1)]
-        monkeypatch.setattr(check.list_ports, "comports", lambda: ports)
+        monkeypatch.setattr(probing.list_ports, "comports", lambda: ports)
         assert cli.main(["check"]) == 1
         assert "Keep one sample still" in capsys.readouterr().out
         tell(sim, "present dry")

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-
 from atline_device.clock import Moment
+
 from atline_shared import AtlineError
 from atline_sim.ams import AS726x
 from atline_sim.printout import Printout
@@ -54,7 +54,7 @@ def test_a_recalled_reference_needs_a_known_age_and_the_same_settings(settings, 
     first, subject = sensor()
     second, _ = sensor(**settings)
     for note in first.reference(subject).events[1:]:
-        second.cycle.recall(note, at_ms)
+        second.cycle.analysis.recall(note, at_ms)
     found = reason(second)
     assert expected in found if expected else not found
 

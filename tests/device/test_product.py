@@ -108,7 +108,9 @@ class Checked(Bench):
     def set(self, off, at_ms=0):
         limits = {"warning": {"fat": 1}, "action": {"fat": 2}, "hours": 8}
         sample = {"sample": "cup", "values": {"fat": self.fat + off}, **limits}
-        self.cycle.recall(Note(CHECK_SET, "", sample, self.cycle.analysis.product.name), at_ms)
+        self.cycle.analysis.recall(
+            Note(CHECK_SET, "", sample, self.cycle.analysis.product.name), at_ms
+        )
         return self
 
     def outcome(self, kind="measure"):

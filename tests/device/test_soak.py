@@ -45,7 +45,7 @@ def troubled(case, model=None, rate=0.02):
         centres = sorted(next(iter(getattr(kind, "CHIPS", {0: range(1000, 1050, 10)}).values())))
         channels = model.channels if model else [float(centre) for centre in centres]
         subject = replay(random.uniform(0.1, 0.6, (97, len(channels))), channels)
-        settings = settings | {"channels": channels}
+        settings = {"channels": channels} if name == "printout" else settings
     instrument = kind(spied(subject), faults, **options)
     bench = Bench(cycle_for(name, model, **settings), instrument, 400, 20)
     bench.subject, bench.settings = subject, settings | {"instrument": name}
@@ -80,7 +80,7 @@ def test_no_mix_of_faults_gives_a_wrong_value_a_crash_or_a_hang(case, frames):
         (found,) = bench.measure(1)
         bench.events.clear()
         if found.result.verdict == "fault":
-            assert (found.result.values, found.reading) == ({}, [])
+            assert (found.result.values, found.reading) == ({}, ())
             faults += 1
             continue
         good += 1
@@ -98,11 +98,13 @@ import json, sys
 from atline_device.core.cycle import Cycle
 from atline_device.core.events import Command, Measurement
 from atline_device.core.settings import Settings
-from atline_shared import load_model
+from atline_device.core.product import Product
+from atline_shared import Reason, load_model
 
 tape = open(sys.argv[-1])
 settings, model = json.loads(tape.readline())
-cycle = Cycle(Settings(**settings), model and load_model(model))
+settings = Settings(**settings)
+cycle = Cycle(settings, model and Product(settings, load_model(model)))
 for line in tape:
     method, arguments = json.loads(line)
     if method == "step":
@@ -111,6 +113,8 @@ for line in tape:
                 print(json.dumps([event.record(arguments[1], ""), event.reading]))
     elif method == "submit":
         cycle.submit(Command(*arguments))
+    elif method == "disconnect":
+        cycle.disconnect(Reason(*arguments[:2]), arguments[2])
     else:
         getattr(cycle, method)(*arguments)
 """
@@ -133,7 +137,7 @@ def test_micropython_makes_the_same_of_the_same_bytes(tmp_path, case):
         identity=None,
         step=recorded("step", lambda received, now_ms: [received.hex(), now_ms]),
         submit=recorded("submit", lambda command: [command.kind]),
-        disconnect=recorded("disconnect"),
+        disconnect=recorded("disconnect", lambda why, now_ms: [why.code, why.text, now_ms]),
         reconnect=recorded("reconnect"),
     )
     spoil()

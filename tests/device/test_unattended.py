@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import sys
+from importlib.metadata import distribution, distributions
 from pathlib import Path
 
 import numpy
@@ -56,7 +57,12 @@ def test_the_example_configuration_is_valid(tmp_path):
 def test_the_slim_install_needs_only_numpy_and_pyserial(meat, tmp_path):
     site = tmp_path / "site"
     pip = [sys.executable, "-m", "pip", "install", "--no-deps", "--no-index", "--no-compile"]
-    subprocess.run([*pip, "--no-build-isolation", "--target", site, ROOT], check=True)
+    subprocess.run([*pip, "--no-build-isolation", "--target", site, ROOT / "device"], check=True)
+    (ours,), whole = distributions(path=[str(site)]), distribution("atline")
+    needs = [need.partition(";") for need in ours.requires]
+    assert [name for name, _, extra in needs if not extra] == ["numpy>=2.0", "pyserial>=3.5"]
+    assert {name for name, _, _ in needs} < set(whole.requires)
+    assert (ours.version, (site / "atline").exists()) == (whole.version, False)
     for library in (numpy, serial):
         folder = Path(library.__file__).parent
         (site / folder.name).symlink_to(folder)

@@ -1,6 +1,5 @@
 """The panel's server, as other sites and careless programs meet it, and the options of `serve`."""
 
-import argparse
 import base64
 import json
 import socket
@@ -11,8 +10,8 @@ from contextlib import closing
 import pytest
 
 from atline_device import journal
-from atline_device.serve.cli import add_arguments
-from atline_device.serve.config import configure
+from atline_device.config.source import Source
+from atline_device.serve.config import Outputs
 from atline_shared import AtlineError
 from tests.device.rig import refusal
 from tests.serve.plant import HOST, analyser, fetch, free_port, never_reads, serving, until
@@ -21,11 +20,9 @@ from tests.support import run
 MEASURE = {"command": "measure", "sample": "lot 7"}
 
 
-def configured(tmp_path, *flags, **table):
-    parser = argparse.ArgumentParser()
-    parser.set_defaults(data=tmp_path, config=tmp_path / "line.toml")
-    add_arguments(parser)
-    return configure(parser.parse_args(flags), table)
+def configured(folder, flags=None, **table):
+    source = Source(flags or {}, folder / "line.toml", {"serve": table}, "line.toml:")
+    return Outputs(folder, source.section("serve"))
 
 
 def test_only_the_panels_own_page_reads_it_or_presses_its_buttons(tmp_path):
@@ -121,7 +118,7 @@ def test_options_that_are_wrong_or_unsafe_are_refused(tmp_path, table, message):
 
 
 def test_servers_keep_to_loopback_and_flags_override_the_file(tmp_path):
-    config = configured(tmp_path, "--panel", "81", panel=80, modbus=502)
+    config = configured(tmp_path, {"panel": "81"}, panel=80, modbus=502)
     assert (config.panel, config.panel_bind, config.modbus_bind) == (81, HOST, HOST)
 
 
@@ -141,4 +138,4 @@ def test_a_missing_library_is_named(finished):
     slim = "import sys; sys.modules['flask'] = None; import atline_device.__main__"
     command = [sys.executable, "-c", slim, "serve", "--data", finished, "--panel", "1"]
     done = subprocess.run(command, capture_output=True, encoding="utf-8")
-    assert "pip install flask waitress" in refusal(done)
+    assert "pip install './device[serve]'" in refusal(done)

@@ -1,4 +1,7 @@
 import numpy as np
+import re
+from typing import get_args
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -9,7 +12,9 @@ from atline_shared.ops_loops import LoopOps
 from atline_shared.ops_numpy import NumpyOps
 from atline_shared.text import cell_text, spreadsheet_cell
 from atline_shared.views import Views
-from tests.support import FIXTURES
+from atline_shared.reasons import Code
+from atline_shared.verdicts import verdict_of
+from tests.support import ROOT, FIXTURES
 
 BACK_ENDS = [NumpyOps(), NumpyOps(32), LoopOps()]
 MODELS = [load_model(FIXTURES / "tecator.atl", ops) for ops in BACK_ENDS]
@@ -94,3 +99,9 @@ def test_text_survives_a_spreadsheet_and_never_starts_a_formula(text):
     cell = spreadsheet_cell(text)
     assert cell_text(cell) == text
     assert not cell.startswith(("=", "@", "\t"))
+
+
+def test_the_manual_explains_every_code_under_its_verdict():
+    page = (ROOT / "docs" / "reasons.md").read_text("utf-8")
+    listed = {code: verdict for verdict, code in re.findall(r"\| `(\w+)` \| `(\w+)` \|", page)}
+    assert listed == {code: verdict_of(code) for code in get_args(Code) if code != "uncoded"}

@@ -9,7 +9,7 @@ from binascii import crc32
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterator, Mapping
     from typing import Any
 
 NAMES = ("log0.txt", "log1.txt")
@@ -31,12 +31,12 @@ def entries(path: str) -> "Iterator[dict[str, Any]]":
 
 
 class Log:
-    """`lasting` is what must outlive resets and old files: a latched alarm."""
+    """The log on flash. Its `lasting` is a latched alarm, which outlives resets and old files."""
 
     def __init__(self, folder: str, most_bytes: int) -> None:
         self._paths, self._most_bytes = [folder + name for name in NAMES], most_bytes // 2
         self._lines, self._current, self.seq = 0, 0, 0
-        self.lasting: dict[str, Any] | None = None
+        self.lasting: dict[str, str] | None = None
         for number, path in enumerate(self._paths):
             for entry in entries(path):
                 if entry["line"] > self._lines:
@@ -44,9 +44,9 @@ class Log:
                     self.seq, self.lasting = entry["results"], entry["lasting"]
         self._torn = True  # For all that is known, the last line was left unfinished.
 
-    def append(self, kind: str, content: "dict[str, Any]") -> None:
+    def append(self, kind: str, content: "Mapping[str, object]") -> None:
         """Once this returns, the entry is on flash. Every line restates what must not be lost."""
-        seq = content.get("seq") or self.seq
+        seq: Any = content.get("seq") or self.seq
         entry = {"line": self._lines + 1, "results": seq, "lasting": self.lasting, kind: content}
         line = _sealed(json.dumps(entry).encode())
         start, self._torn = b"\n" if self._torn else b"", True

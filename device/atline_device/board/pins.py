@@ -4,18 +4,14 @@ from machine import Pin
 
 from atline_shared.verdicts import FAIL, FAULT, OUTLIER, PASS, WARN
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-DEBOUNCE_MS = 30
+DEBOUNCE_MS = 30  # A contact bounces for some milliseconds, and a press lasts a hundred.
 BUTTONS = ("measure", "dark", "white", "acknowledge")  # Each is named after its command.
 
 
 class Outputs:
     """Low means "not pass", so that a reset, a cut wire and a dead board all hold the product."""
 
-    def __init__(self, wiring: "dict[str, Any]") -> None:
+    def __init__(self, wiring: "dict[str, int]") -> None:
         self._pins = [
             (Pin(wiring[name + "_pin"], Pin.OUT, value=0), verdicts)
             for name, verdicts in ((PASS, (PASS,)), (WARN, (WARN,)), (FAIL, (FAIL, OUTLIER, FAULT)))
@@ -31,7 +27,7 @@ class Outputs:
 class Button:
     """A switch to ground. One that is held or shorted from the start is never pressed."""
 
-    def __init__(self, name: str, wiring: "dict[str, Any]") -> None:
+    def __init__(self, name: str, wiring: "dict[str, int]") -> None:
         self.name, self._pin = name, Pin(wiring[name + "_pin"], Pin.IN, Pin.PULL_UP)
         self._down, self._changed_ms = True, 0
 

@@ -12,9 +12,18 @@ from atline_device.board.flash import FlashOps
 from atline_device.board.log import Log
 from atline_device.board.pins import BUTTONS, Button, Outputs
 from atline_device.core.cycle import Cycle
-from atline_device.core.events import ACKNOWLEDGE, ALARM, REFUSED, Command, Measurement, Note
+from atline_device.core.events import (
+    ACKNOWLEDGE,
+    ALARM,
+    REFUSED,
+    Command,
+    Measurement,
+    Note,
+    faulted,
+)
+from atline_device.core.product import Product
 from atline_device.core.settings import Settings
-from atline_shared import AtlineError, Evaluation, Reason, judge, load_model
+from atline_shared import AtlineError, Reason, load_model
 from atline_shared.verdicts import FAULT
 
 TYPE_CHECKING = False
@@ -22,8 +31,8 @@ if TYPE_CHECKING:
     from typing import Any
 
 WATCHDOG_MS = 8000  # About the longest that an RP2040's can wait.
-RETRY_MS = 2000
-IDLE_MS = 2
+RETRY_MS = 2000  # This is well within the watchdog's patience.
+IDLE_MS = 2  # At 115200 baud, 23 bytes come meanwhile.
 UART_BUFFER = 2048  # bytes; enough for the frames that come while a result is scored
 
 
@@ -42,22 +51,12 @@ class Board:
 
     def run(self) -> None:
         """Measure for ever. What stops the instrument or the model is a fault, and is retried."""
-        rates = self._config["bauds"]
         try:
             while True:
                 try:
-                    self._measure(rates[0])
+                    self._measure()
                 except AtlineError as error:
-                    self._result(
-                        Measurement(
-                            judge(Evaluation(fault=Reason("cannot_start", str(error)))),
-                            None,
-                            "",
-                            [],
-                            None,
-                        )
-                    )
-                rates = rates[1:] + rates[:1]
+                    self._result(faulted(Reason("cannot_start", str(error))))
                 self._feed()
                 time.sleep_ms(RETRY_MS)
         except Exception:
@@ -74,20 +73,26 @@ class Board:
         if self._watchdog:
             self._watchdog.feed()
 
-    def _measure(self, baud: int) -> None:
+    def _measure(self) -> None:
         if self._model_path and self._model is None:
             self._model = load_model(self._model_path, FlashOps(self._model_path))
             self._model.shed()
         wiring, settings = self._wiring, Settings(**self._config["settings"])
-        cycle = Cycle(settings, self._model)
+        cycle = Cycle(
+            settings, self._model and Product(settings, self._model), self._config["baud"]
+        )
         if self._log.lasting:
-            cycle.recall(Note(ALARM, "", self._log.lasting), None)
+            cycle.analysis.recall(Note(ALARM, "", self._log.lasting), None)
         gc.collect()
         # Left until the heap is full, what survives is strewn all over it, with no large gap left.
+        # A sixth is a judgement, which held up over 10,000 results.
         gc.threshold(gc.mem_free() // 6)
         tx, rx = Pin(wiring["tx_pin"]), Pin(wiring["rx_pin"])
-        uart = UART(wiring["uart"], baudrate=baud, tx=tx, rx=rx, rxbuf=UART_BUFFER)
+        baud = 0
         while True:
+            if baud != cycle.baud:
+                baud = cycle.baud
+                uart = UART(wiring["uart"], baudrate=baud, tx=tx, rx=rx, rxbuf=UART_BUFFER)
             now_ms, waiting = self._clock.now_ms(), uart.any()
             received = (uart.read(waiting) or b"") if waiting else b""
             self._obey(cycle, now_ms)
@@ -97,7 +102,7 @@ class Board:
             for event in events:
                 if isinstance(event, Measurement):
                     self._result(event)
-                    if settings.trigger != "continuous":
+                    if not cycle.continuous:
                         self._stale_ms = self._clock.now_ms() + wiring["hold_s"] * 1000
                 elif isinstance(event, Note):
                     self._note(event)
@@ -126,10 +131,8 @@ class Board:
         try:
             self._log.append("result", line)
         except OSError as error:  # What is not stored is not shown.
-            fault = judge(
-                Evaluation(fault=Reason("cannot_store", f"the log cannot be written ({error})"))
-            )
-            line = Measurement(fault, measurement.product, "", [], None).record(None, line["time"])
+            reason = Reason("cannot_store", f"the log cannot be written ({error})")
+            line = faulted(reason, measurement.product).record(None, line["time"])
         self._outputs.show(line["verdict"])
         print(json.dumps(line))
         gc.collect()  # Now, while little is alive, so that the heap does not fragment.

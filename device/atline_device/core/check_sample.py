@@ -5,22 +5,20 @@ from atline_shared.verdicts import PASS, WARN, Reason
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
     from atline_device.core.product import Product
+    from atline_device.core.records import CheckSample
     from atline_shared import Result
-    from atline_shared.reasons import Code
 
 NEVER_CHECKED = "never checked"
 REMEDY = "Present the check sample"
-_LIMITS: "list[tuple[Code, str]]" = [("check_past_action", "action"), ("check_warning", "warning")]
+ROUNDING = 5e-7  # Four steps of a 32-bit float, so that a value on its limit is within it.
 
 
 class CheckSamples:
     """Each product's check sample and standing. All of it follows from the notes, in order."""
 
     def __init__(self) -> None:
-        self._samples: dict[str, tuple[dict[str, Any], int | None]] = {}
+        self._samples: dict[str, tuple[CheckSample, int | None]] = {}
         self._passed: dict[str, tuple[str, int | None]] = {}  # With which model, and when.
         self._warned: set[str] = set()
         # A failure may be the instrument's, so it stops each product that has not passed since.
@@ -42,7 +40,7 @@ class CheckSamples:
             for cleared in self._failed.values():
                 cleared.add(name)
 
-    def sample(self, product: "Product") -> "dict[str, Any] | None":
+    def sample(self, product: "Product") -> "CheckSample | None":
         return self._samples[product.name][0] if product.name in self._samples else None
 
     def obstacle(self, product: "Product") -> "Reason | None":
@@ -58,7 +56,7 @@ class CheckSamples:
             findings.append(
                 Reason("check_warning", "the last check was past its warning limit. " + REMEDY)
             )
-        if self._left_ms(product, now_ms) == 0:
+        if self.left_ms(product, now_ms) == 0:
             findings.append(Reason("check_overdue", "the check is overdue. " + REMEDY))
         return findings
 
@@ -66,19 +64,11 @@ class CheckSamples:
         if self.obstacle(product):
             return "failed"
         checked = self._passed.get(product.name, ("",))[0] == product.model.digest
-        if checked and self._left_ms(product, now_ms) == 0:
+        if checked and self.left_ms(product, now_ms) == 0:
             return "overdue"
         if product.name in self._warned:
             return "warning"
         return "passed" if checked else NEVER_CHECKED
-
-    def status(self, product: "Product", now_ms: int) -> "dict[str, Any]":
-        sample, left_ms = self.sample(product), self._left_ms(product, now_ms)
-        return {
-            "state": self.state(product, now_ms),
-            "sample": sample and sample["sample"],
-            "due_in_s": left_ms and (left_ms + 999) // 1000,
-        }
 
     def compare(self, product: "Product", result: "Result") -> "list[Reason]":
         """Findings for `judge`. As with any limit, it is the value as shown that is judged."""
@@ -100,13 +90,17 @@ class CheckSamples:
                         )
                     )
             else:
-                # The allowance is for rounding, in 32 bits too, where a value is on its limit.
-                off = abs(float(shown[name]) - known) - 5e-7 * abs(known)
-                for code, kind in _LIMITS:
-                    if not off <= sample[kind][name]:
-                        limit = f"the {kind} limit, {known:g} +/- {sample[kind][name]:g}"
-                        findings.append(Reason(code, f"{name} {shown[name]} is past {limit}"))
-                        break
+                off = abs(float(shown[name]) - known) - ROUNDING * abs(known)
+                action = not off <= sample["action"][name]
+                if action or not off <= sample["warning"][name]:
+                    kind, limits = (
+                        ("action", sample["action"]) if action else ("warning", sample["warning"])
+                    )
+                    limit = f"the {kind} limit, {known:g} +/- {limits[name]:g}"
+                    text = f"{name} {shown[name]} is past {limit}"
+                    findings.append(
+                        Reason("check_past_action" if action else "check_warning", text)
+                    )
         return findings
 
     def conclude(self, product: "Product", result: "Result", now_ms: int) -> Note:
@@ -116,12 +110,12 @@ class CheckSamples:
         self.recall(note, now_ms)
         return note
 
-    def _left_ms(self, product: "Product", now_ms: int) -> "int | None":
-        """From the last pass or, before the first, from when the check sample was set."""
+    def left_ms(self, product: "Product", now_ms: int) -> "int | None":
+        """The time until a check is due, from the last pass or else from setting the sample."""
         if product.name not in self._samples:
             return None
         sample, since_ms = self._samples[product.name]
         if product.name in self._passed:
             since_ms = self._passed[product.name][1]
-        life_ms: int = round(sample["hours"] * 3_600_000)
+        life_ms = round(sample["hours"] * 3_600_000)
         return 0 if since_ms is None else max(0, since_ms + life_ms - now_ms)

@@ -3,7 +3,16 @@
 A script is resumed at every step, so it reads from top to bottom and yet never blocks.
 """
 
-from atline_device.core.driver import Count, Fault, InstrumentError
+from atline_device.core.driver import (
+    COUNTS,
+    PATIENCE_MS,
+    TRIES,
+    Count,
+    Driver,
+    Fault,
+    Identity,
+    InstrumentError,
+)
 from atline_device.core.lines import Lines
 
 TYPE_CHECKING = False
@@ -11,17 +20,16 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Generator
     from typing import TypeAlias, TypeVar
 
-    from atline_device.core.driver import Answer, Identity
+    from atline_device.core.driver import Answer
     from atline_device.core.settings import Settings
     from atline_shared.reasons import Code
 
     T = TypeVar("T")
     Script: TypeAlias = Generator[bytes, None, T]
 
-TRIES = 3
-PATIENCE_MS = 1000
 GAP_MS = 1700  # Frames come each second, so by now one is missing.
-MAX_BACKLOG = 4096  # Frames that may wait for the cycle.
+MAX_BACKLOG = 4096  # Frames that may wait for the cycle: over an hour of counts.
+LONGEST_LINE = 4096  # bytes; enough for several hundred channels
 MAX_RATE = 100_000  # Counts a second: a Geiger tube is dead for at least 10 µs after each.
 
 # The code and the text of the two faults that any instrument can have.
@@ -55,28 +63,26 @@ def whole_seconds(settings: "Settings") -> int:
     return int(settings.interval) or 1
 
 
-class Conversation:
-    """Runs one script at a time. Subclasses give `_hear`, `_identify` and `_measure`."""
+class Conversation(Driver):
+    """A driver that runs one script at a time: `identifying` or `measuring`."""
 
-    farewell = b""
-
-    def __init__(self) -> None:
-        self.identity: Identity | None = None
+    def __init__(self, settings: "Settings") -> None:
+        super().__init__(settings)
         self._script: Script[Answer] | None = None
         self._now_ms, self._heard_ms = 0, -1
 
     def identify(self) -> None:
         self.identity = None
-        self._script = self._identify()
+        self._script = self.identifying()
 
     def measure(self, fresh: bool = False) -> None:
-        self._script = self._measure(fresh)
+        self._script = self.measuring(fresh)
 
     def step(self, received: bytes, now_ms: int) -> "tuple[bytes, list[Answer]]":
         self._now_ms = now_ms
         if received:
             self._heard_ms = now_ms
-        self._hear(received)
+        self.hear(received)
         if self._script is None:
             return b"", []
         try:
@@ -85,26 +91,28 @@ class Conversation:
             event = end.value
         except Trouble as trouble:
             event = trouble.fault
+        if isinstance(event, Identity):
+            self.identity = event
         self._script = None
         return b"", [event]
 
-    def _hear(self, received: bytes) -> None:
+    def hear(self, received: bytes) -> None:
         raise NotImplementedError
 
-    def _identify(self) -> "Script[Answer]":
+    def identifying(self) -> "Script[Answer]":
         raise NotImplementedError
 
-    def _measure(self, fresh: bool) -> "Script[Answer]":
+    def measuring(self, fresh: bool) -> "Script[Answer]":
         raise NotImplementedError
 
-    def _pause(self, ms: float) -> "Script[None]":
+    def pause(self, ms: float) -> "Script[None]":
         start_ms = self._now_ms
         while self._now_ms - start_ms < ms:
             yield b""
 
 
 class Dialogue(Conversation):
-    """For instruments that answer each line with a line that does not say what it answers.
+    """A driver for an instrument whose reply, a line, does not say what it answers.
 
     After any trouble it sends a marker, whose reply looks like no other, and drops everything
     ahead of that reply. So a late answer is never taken for the answer to a later question.
@@ -112,17 +120,18 @@ class Dialogue(Conversation):
 
     MARKER = b""
     ENDING = b"\n"
+    patience_ms = PATIENCE_MS
 
-    def __init__(self) -> None:
-        super().__init__()
-        self._lines = Lines(512)
+    def __init__(self, settings: "Settings") -> None:
+        super().__init__(settings)
+        self._lines = Lines(LONGEST_LINE)
         self._heard: list[bytes] = []
         self._in_step = True
 
-    def _is_marker(self, line: bytes) -> bool:
+    def is_marker(self, line: bytes) -> bool:
         raise NotImplementedError
 
-    def _hear(self, received: bytes) -> None:
+    def hear(self, received: bytes) -> None:
         if received:
             self._heard = self._lines.feed(received.replace(b"\r", b"\n"))
         elif self._heard:
@@ -134,13 +143,13 @@ class Dialogue(Conversation):
         yield request + self.ENDING
         while True:
             for line in self._heard:
-                if self._is_marker(line) == marker:
+                if self.is_marker(line) == marker:
                     return line
-            if self._now_ms - sent_ms >= PATIENCE_MS:
+            if self._now_ms - sent_ms >= self.patience_ms:
                 return None
             yield b""
 
-    def _synchronise(self) -> "Script[bytes]":
+    def synchronise(self) -> "Script[bytes]":
         start_ms = self._now_ms
         for _ in range(TRIES):
             line = yield from self._exchange(self.MARKER, True)
@@ -149,11 +158,11 @@ class Dialogue(Conversation):
                 return line
         raise Trouble(*(CORRUPT if self._heard_ms > start_ms else SILENT))
 
-    def _ask(self, request: bytes, parse: "Callable[[bytes], T | None]") -> "Script[T]":
+    def ask(self, request: bytes, parse: "Callable[[bytes], T | None]") -> "Script[T]":
         line = None
         for _ in range(TRIES):
             if not self._in_step:
-                yield from self._synchronise()
+                yield from self.synchronise()
             line = yield from self._exchange(request, False)
             answer = None if line is None else parse(line)
             if answer is not None:
@@ -168,10 +177,12 @@ class Dialogue(Conversation):
 
 
 class Ticker(Conversation):
-    """For counters that send each second's count unasked. Seconds are counted by their frames."""
+    """A driver for a counter that sends each second's count unasked. Its frames count seconds."""
+
+    quantity = COUNTS
 
     def __init__(self, settings: "Settings") -> None:
-        super().__init__()
+        super().__init__(settings)
         self._seconds = whole_seconds(settings)
         self._frames: list[int | Fault] = []
         self._frame_ms = 0
@@ -182,7 +193,7 @@ class Ticker(Conversation):
             self._frames = [Fault("gap", "counts came faster than they could be stored")]
         self._frames.append(frame)
 
-    def _measure(self, fresh: bool) -> "Script[Answer]":
+    def measuring(self, fresh: bool) -> "Script[Answer]":
         if fresh:
             self._frames, self._frame_ms = [], self._now_ms
             yield from self._next_second()  # It began before the request.

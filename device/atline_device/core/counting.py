@@ -12,6 +12,7 @@ from atline_device.core.events import (
     MONITOR_RESET,
     Measurement,
     Note,
+    faulted,
 )
 from atline_shared import AtlineError, Evaluation, Reason, judge
 from atline_shared.verdicts import FAIL, Observation
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
     from atline_shared import Result
     from atline_shared.hints import Checks
 
-MOST_DEAD = 0.9  # Of the time. Beyond that, the correction is a guess.
+MOST_DEAD = 0.9  # Of the time. Beyond a tenfold correction, the rate is a guess.
 LEAST_BACKGROUND = 0.1  # Counts a second: a small tube indoors. Used when none is given.
 SILENT_COUNTS = 16  # So many expected and none seen has a chance of one in nine million.
 
@@ -41,7 +42,7 @@ class Tally(Observation):
 
 
 class Rate(Observation):
-    """In counts a second. It fails above `alarm`."""
+    """A rate in counts a second, which fails above `alarm`."""
 
     def __init__(
         self,
@@ -76,17 +77,14 @@ class Counting:
             self.units["detected"] = ""
         self._limits = (0.0, (0.0, 0.0))  # The last counting time, and its limits.
         self._silent_s = 0.0
-        self._alarm: str | None = None
+        self.alarm: str | None = None
 
     def vet(self, product: "Product", identity: "Identity | None") -> None:
         if self._settings.trigger != "continuous":
             raise AtlineError("a count model follows an unbroken series. Use --trigger continuous.")
-        unset_s = 1 if identity else product.model.interval_s
-        product.model.check_interval(self._settings.interval or unset_s)
+        product.model.check_interval(self._settings.interval or 1)
 
     def use(self, product: "Product | None", identity: "Identity | None") -> "list[Note]":
-        if product and identity is None:  # Nothing is being counted yet.
-            self._settings.interval = self._settings.interval or product.model.interval_s
         self.product, self._monitor = product, product.model.monitor() if product else None
         self._monitor_used = True
         return self._reset("the model changed") if identity else []
@@ -96,7 +94,7 @@ class Counting:
 
     def recall(self, note: Note, at_ms: "int | None") -> None:
         if note.kind in (ALARM, ACKNOWLEDGE):
-            self._alarm = note.detail["reason"] if note.kind == ALARM else None
+            self.alarm = note.detail["reason"] if note.kind == ALARM else None
 
     def admit(self, command: "Command") -> None:
         if command.kind == CHECK:
@@ -105,36 +103,32 @@ class Counting:
             raise AtlineError("a counter takes no references. Give its background as --background.")
 
     def acknowledge(self) -> "list[Note]":
-        if self._alarm is None:
+        if self.alarm is None:
             raise AtlineError("there is no alarm to acknowledge.")
-        note = Note(ACKNOWLEDGE, "acknowledged: " + self._alarm)
-        self._alarm = None
+        note = Note(ACKNOWLEDGE, "acknowledged: " + self.alarm)
+        self.alarm = None
         return self._reset("the alarm was acknowledged") + [note]
 
     def obstacle(self, now_ms: int, kind: str = MEASURE) -> "Reason | None":
         return None
 
-    def status(self, now_ms: int) -> "dict[str, Any]":
-        return {"alarm": self._alarm}
-
     def take(
         self, command: "Command", event: "Reading | Count | Fault", now_ms: int
     ) -> "list[Note | Measurement]":
         events: list[Note | Measurement] = []
-        raw: dict[str, object] | None = None
+        sample, raw = command.sample or event.sample, None
         if isinstance(event, Count):
             raw = {"counts": event.counts, "seconds": event.seconds}
             fault = self._tube_fault(event)
             # An overloaded tube is a fault, but must still raise the alarm.
             result = self._judge(event, events, fault is None)
+            if fault is None:
+                return events + [Measurement(result, self.product, sample, (), raw)]
         else:
             assert isinstance(event, Fault)
             fault = event
-        if fault is not None:
-            result = judge(Evaluation(fault=fault))
-            events += self._reset("a fault left a gap")
-        sample = command.sample or event.sample
-        return events + [Measurement(result, self.product, sample, [], raw)]
+        events += self._reset("a fault left a gap")
+        return events + [faulted(fault, self.product, sample, raw)]
 
     def _tube_fault(self, count: Count) -> "Reason | None":
         self._silent_s = 0 if count.counts else self._silent_s + count.seconds
@@ -159,15 +153,15 @@ class Counting:
                 self._monitor_used = not self._monitor.completed
                 if self._monitor.completed:
                     events.append(Note(MONITOR_RESET, "the monitor starts afresh: a series ended"))
-        if self._alarm:
-            text = "an alarm awaits acknowledgement: " + self._alarm
+        if self.alarm:
+            text = "an alarm awaits acknowledgement: " + self.alarm
             findings.append(Reason("alarm_latched", text))
         evaluation = Evaluation(observations)
-        evaluation.ruled = bool(self._monitor or self._settings.alarm_rate or self._alarm)
+        evaluation.ruled = bool(self._monitor or self._settings.alarm_rate or self.alarm)
         result = judge(evaluation, findings)
-        if result.verdict == FAIL and self._alarm is None:
-            self._alarm = result.reasons[0]
-            events.append(Note(ALARM, "alarm: " + self._alarm, {"reason": self._alarm}))
+        if result.verdict == FAIL and self.alarm is None:
+            self.alarm = result.reasons[0]
+            events.append(Note(ALARM, "alarm: " + self.alarm, {"reason": self.alarm}))
         return result
 
     def _gain(self, rate: float) -> float:

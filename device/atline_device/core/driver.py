@@ -1,34 +1,50 @@
 """What every driver offers to the measuring cycle, and the events that it answers with."""
 
+from atline_device.core.options import Options
 from atline_shared import AtlineError, Reason
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Protocol, TypeAlias
+    from collections.abc import Mapping
 
+    from atline_device.core.settings import Settings
     from atline_shared.reasons import Code
 
-    Answer: TypeAlias = "Identity | Reading | Count | Fault | Idle"
-
-    class Driver(Protocol):
-        """One request runs at a time, and ends in exactly one event within a bounded time."""
-
-        identity: "Identity | None"
-        """None until the instrument has been identified, and again after it restarts."""
-
-        farewell: bytes
-        """What to send before closing the port, such as switching a lamp off."""
-
-        def identify(self) -> None:
-            """Start afresh, and ask for an `Identity` or a `Fault`."""
-
-        def measure(self, fresh: bool = False) -> None:
-            """Ask for a `Reading`, `Count` or `Fault`. If `fresh`, none that began earlier."""
-
-        def step(self, received: bytes, now_ms: int) -> "tuple[bytes, list[Answer]]": ...
-
-
 ABSORBANCE, INTENSITY, COUNTS = "absorbance", "intensity", "counts"
+TRIES = 3  # A judgement: one damaged reply is noise, and three in a row are a fault.
+PATIENCE_MS = 1000  # This is far longer than any reply takes at 9600 baud.
+
+
+class Driver(Options):
+    """A driver declares its `bauds`, its `quantity` and its options. docs/drivers.md shows how.
+
+    One request runs at a time, and ends in exactly one answer within a bounded time.
+    """
+
+    bauds: "tuple[int, ...]" = (9600,)  # They are tried in this order.
+    quantity = ABSORBANCE
+    farewell = b""  # This is sent before the port is closed, for instance to switch a lamp off.
+    identity: "Identity | None" = None  # It is None again after the instrument restarts.
+
+    def __init__(self, settings: "Settings") -> None:
+        super().__init__(**settings.for_driver)
+        self.quantity = self.gives(settings)
+
+    @classmethod
+    def gives(cls, settings: "Settings") -> str:
+        """The quantity, for a driver in which that depends on an option."""
+        return cls.quantity
+
+    def identify(self) -> None:
+        """Start afresh, and ask for an `Identity` or a `Fault`."""
+        raise NotImplementedError
+
+    def measure(self, fresh: bool = False) -> None:
+        """Ask for a `Reading`, `Count` or `Fault`. If `fresh`, none that began earlier."""
+        raise NotImplementedError
+
+    def step(self, received: bytes, now_ms: int) -> "tuple[bytes, list[Answer]]":
+        raise NotImplementedError
 
 
 class InstrumentError(AtlineError):
@@ -48,38 +64,30 @@ class Identity:
     def __init__(
         self,
         name: str,
-        serial: str,
-        channels: "list[float] | list[str]",
-        unit: str,
-        settings: "dict[str, float | str]",
+        serial: str = "",
+        channels: "list[float] | list[str] | None" = None,
+        unit: str = "",
+        settings: "dict[str, float | str] | None" = None,
         quantity: str = ABSORBANCE,
         floor: float = 0,
     ) -> None:
-        self.name = name
-        self.serial = serial
-        self.channels = channels
-        self.unit = unit
-        self.settings = settings
-        self.quantity = quantity
-        self.floor = floor
+        self.name, self.serial = name, serial
+        self.channels: list[float] | list[str] = channels or []
+        self.unit, self.settings, self.quantity, self.floor = unit, settings or {}, quantity, floor
 
 
 class Reading:
     """A value for each of the instrument's channels. `raw` is what they were formed from."""
 
-    def __init__(self, values: "list[float]", sample: str, raw: "dict[str, object]") -> None:
-        self.values = values
-        self.sample = sample
-        self.raw = raw
+    def __init__(self, values: "list[float]", sample: str = "", raw: "Raw | None" = None) -> None:
+        self.values, self.sample, self.raw = values, sample, raw or {}
 
 
 class Count:
     """The pulses in a stretch of time that overlaps no other."""
 
     def __init__(self, counts: int, seconds: float, sample: str = "") -> None:
-        self.counts = counts
-        self.seconds = seconds
-        self.sample = sample
+        self.counts, self.seconds, self.sample = counts, seconds, sample
 
 
 class Idle:
@@ -89,9 +97,11 @@ class Idle:
 class Fault(Reason):
     """A request that gave nothing usable, with whatever is known of the sample."""
 
-    def __init__(
-        self, code: "Code", text: str, sample: str = "", raw: "dict[str, object] | None" = None
-    ) -> None:
+    def __init__(self, code: "Code", text: str, sample: str = "", raw: "Raw | None" = None) -> None:
         super().__init__(code, text)
-        self.sample = sample
-        self.raw = raw
+        self.sample, self.raw = sample, raw
+
+
+if TYPE_CHECKING:
+    Answer = Identity | Reading | Count | Fault | Idle
+    Raw = Mapping[str, object]

@@ -1,17 +1,22 @@
 """What goes into the measuring cycle beside bytes, and what comes out of it."""
 
+from atline_shared.verdicts import FAULT, Evaluation, judge
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
     from typing import Any
 
+    from atline_device.core.driver import Raw
     from atline_device.core.product import Product
-    from atline_shared import Result
+    from atline_device.core.records import Outcome, Record
+    from atline_shared import Reason, Result
 
 MEASURE, CHECK, DARK, WHITE, ACKNOWLEDGE = "measure", "check", "dark", "white", "acknowledge"
 ALARM, MONITOR_RESET, REPACK, REFUSED = "alarm", "monitor reset", "repack", "refused"
 CHECK_SET, CHECK_PASSED = "check sample", "check passed"
 CHECK_WARNING, CHECK_FAILED = "check warning", "check failed"
-# The notes that `Cycle.recall` needs: the last of each kind and subject.
+# The notes that an analysis needs: the last of each kind and subject.
 LASTING = (DARK, WHITE, ALARM, ACKNOWLEDGE, CHECK_SET, CHECK_PASSED, CHECK_WARNING, CHECK_FAILED)
 
 
@@ -19,31 +24,28 @@ class Command:
     """An operator's wish: `MEASURE`, `CHECK`, `DARK`, `WHITE` or `ACKNOWLEDGE`."""
 
     def __init__(self, kind: str, sample: str = "", operator: str = "") -> None:
-        self.kind = kind
-        self.sample = sample
-        self.operator = operator
+        self.kind, self.sample, self.operator = kind, sample, operator
 
 
-class Note:
-    """Something to journal that is no result. `Cycle.recall` takes it back after a restart."""
-
+class Event:
     command: "Command | None" = None  # The one that this answers.
     operator = ""
 
-    def __init__(
-        self, kind: str, message: str, detail: "dict[str, Any] | None" = None, subject: str = ""
-    ) -> None:
-        self.kind = kind
-        self.message = message
-        self.detail = detail or {}
-        self.subject = subject
+
+class Note(Event):
+    """Something to journal that is no result. The analysis takes it back after a restart.
+
+    The shape of its `detail` depends on its kind, and is kept as JSON.
+    """
+
+    def __init__(self, kind: str, message: str, detail: "Any" = None, subject: str = "") -> None:
+        self.kind, self.message, self.subject = kind, message, subject
+        self.detail: Any = detail or {}
 
 
-class Measurement:
+class Measurement(Event):
     """One judged sample. `reading` has all the instrument's channels, or none for a fault."""
 
-    command: "Command | None" = None  # The one that this answers.
-    operator = ""
     kind = "sample"  # Or `CHECK`.
     check: "str | None" = None  # The analyser's standing with its check sample.
 
@@ -51,20 +53,17 @@ class Measurement:
         self,
         result: "Result",
         product: "Product | None",
-        sample: str,
-        reading: "list[float]",
-        raw: "dict[str, object] | None",
+        sample: str = "",
+        reading: "Sequence[float]" = (),
+        raw: "Raw | None" = None,
         spread: "dict[str, float] | None" = None,
     ) -> None:
-        self.result = result
-        self.product = product
+        self.result, self.product, self.sample = result, product, sample
         self.model: str | None = product.model.digest if product else None
-        self.sample = sample
-        self.reading = [] if result.verdict == "fault" else reading
-        self.raw = raw
-        self.spread = spread or {}
+        self.reading = () if result.verdict == FAULT else reading
+        self.raw, self.spread = raw, spread or {}
 
-    def outcome(self) -> "dict[str, Any]":
+    def outcome(self) -> "Outcome":
         return {
             "values": self.result.values,
             "shown": self.result.shown,
@@ -79,9 +78,15 @@ class Measurement:
             "adjustment": self.product.adjustment if self.product else {},
         }
 
-    def record(self, seq: "int | None", time: str) -> "dict[str, Any]":
+    def record(self, seq: "int | None", time: str) -> "Record":
         """The result as other programs get it, once a store has numbered and dated it."""
         return record(seq, time, self.sample, self.result.verdict, self.outcome(), self.model)
+
+
+def faulted(
+    reason: "Reason", product: "Product | None" = None, sample: str = "", raw: "Raw | None" = None
+) -> Measurement:
+    return Measurement(judge(Evaluation(fault=reason)), product, sample, (), raw)
 
 
 def record(
@@ -89,11 +94,9 @@ def record(
     time: str,
     sample: str,
     verdict: "str | None",
-    outcome: "dict[str, Any]",
+    outcome: "Outcome",
     model: "str | None",
-) -> "dict[str, Any]":
-    """A result's line of JSON, as a dictionary."""
-    line: dict[str, Any] = {"seq": seq, "time": time, "sample": sample, "verdict": verdict}
-    line.update(outcome)
-    line["model"] = model
-    return line
+) -> "Record":
+    line: Any = {"seq": seq, "time": time, "sample": sample, "verdict": verdict}
+    line.update(outcome, model=model)  # MicroPython cannot unpack one dictionary in another.
+    return line  # type: ignore[no-any-return]

@@ -13,10 +13,10 @@ def half_width(counts: float) -> float:
     return n * (1 - 1 / (9 * n) + 1.96 / (3 * sqrt(n))) ** 3 - counts
 
 
-def limits(rate: float, seconds: float, rate_seconds: "float | None") -> "tuple[float, float]":
+def limits(rate: float, seconds: float, rate_seconds: float) -> "tuple[float, float]":
     """The decision threshold and the detection limit, in counts above the expected background.
 
-    The background `rate` was measured for `rate_seconds`, or is known exactly. A count is a find
+    The background `rate` was measured for `rate_seconds`, or with 0 is exact. A count is a find
     when it exceeds the threshold.
     """
     expected, share = rate * seconds, seconds / rate_seconds if rate_seconds else 0

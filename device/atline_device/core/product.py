@@ -8,6 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from atline_device.core.records import Adjustment
     from atline_device.core.settings import Settings
     from atline_shared import Evaluation
     from atline_shared.hints import Checks
@@ -39,7 +40,7 @@ class _NoDryMatter(Observation):
 
 
 class Product:
-    """`adjustment` maps a constituent to a `slope` and a `bias`: shown = slope × model's + bias.
+    """A product gives its model's values, adjusted, and on a moisture basis if it has one.
 
     A value on a moisture basis is a further value, under a name of its own, so that a
     constituent's name always means what the laboratory's column of that name meant.
@@ -50,7 +51,7 @@ class Product:
         settings: "Settings",
         model: "Any",
         name: "str | None" = None,
-        adjustment: "dict[str, dict[str, float]] | None" = None,
+        adjustment: "Adjustment | None" = None,
     ) -> None:
         self.model, self.name, self.adjustment = model, name or model.product, adjustment or {}
         basis = settings.moisture_basis
@@ -63,7 +64,7 @@ class Product:
         self.constituents += self._in_order(self._converted)
 
     def evaluate(self, reading: "list[float]", limited: bool = True) -> "Evaluation":
-        """For a reading in the model's channels. Unless `limited`, no specification applies."""
+        """Evaluate a reading in the model's channels. Only if `limited` do its limits apply."""
         evaluation: Evaluation = self.model.evaluate(reading)
         if evaluation.fault or (limited and not self.adjustment and not self._converted):
             return evaluation

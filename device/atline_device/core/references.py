@@ -10,12 +10,13 @@ from atline_shared.channels import describe
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
     from atline_device.core.driver import Identity
+    from atline_device.core.records import Reference
     from atline_device.core.settings import Settings
 
 HOW = {DARK: "Block the beam", WHITE: "Present the white tile"}
+# These limits are judgements. Each is well beyond the noise of a working instrument.
+LEAST_WHITE = 10  # Times the floor, which leaves room for an absorbance of 1.
 MOST_DARK = 0.1  # Of white. Any more, and something was in the beam.
 MOST_CHANGE = 0.1  # Between one white and the next, unless the operator confirms it.
 MOST_UNREST = 0.05  # Between the scans of one white.
@@ -33,7 +34,7 @@ class References:
         self._life_ms = round(settings.reference_hours * 3_600_000)
         self._wanted_scans = settings.reference_scans
         self._reflectance = settings.readout == "reflectance"
-        self._taken: dict[str, tuple[dict[str, Any], int | None]] = {}
+        self._taken: dict[str, tuple[Reference, int | None]] = {}
         self._scans: list[list[float]] = []
         self._doubted: list[float] | None = None
         self._setup: list[object] = []
@@ -43,7 +44,7 @@ class References:
         self._setup = [identity.name, identity.serial, identity.channels, identity.settings]
 
     def recall(self, note: Note, taken_ms: "int | None") -> None:
-        """One whose age cannot be known, `taken_ms` None, has expired."""
+        """A reference whose age cannot be known, with `taken_ms` None, has expired."""
         self._taken[note.kind] = (note.detail, taken_ms)
 
     def left_ms(self, kind: str, now_ms: int) -> int:
@@ -72,8 +73,9 @@ class References:
         objection = self._objection(kind, values, scans, now_ms)
         if objection:
             return Note(REFUSED, f"the {kind} reference was not taken: {objection}")
-        note = Note(kind, f"the {kind} reference is taken", {"values": values})
-        note.detail["setup"] = self._setup
+        note = Note(
+            kind, f"the {kind} reference is taken", {"values": values, "setup": self._setup}
+        )
         self.recall(note, now_ms)
         return note
 
@@ -93,8 +95,7 @@ class References:
 
     def _values(self, kind: str) -> "list[float]":
         detail = self._taken[kind][0] if kind in self._taken else None
-        values: list[float] = detail["values"] if detail and detail["setup"] == self._setup else []
-        return values
+        return detail["values"] if detail and detail["setup"] == self._setup else []
 
     def _weakest(self, values: "list[float]") -> str:
         channel = self._identity.channels[values.index(min(values))]
@@ -103,7 +104,7 @@ class References:
     def _objection(
         self, kind: str, values: "list[float]", scans: "list[list[float]]", now_ms: int
     ) -> "str | None":
-        if kind == WHITE and min(values) <= 10 * self._identity.floor:
+        if kind == WHITE and min(values) <= LEAST_WHITE * self._identity.floor:
             advice = "Present the white tile, check the lamp, or raise the gain"
             return f"too little light at {self._weakest(values)}. {advice}"
         if kind == WHITE and max([_change(scan, values) for scan in scans]) > MOST_UNREST:

@@ -34,7 +34,7 @@ def _median(values: "Sequence[float]") -> float:
 
 
 def compare(
-    readings: "list[list[float]]", evaluations: "list[Evaluation]", limit: "float | None"
+    readings: "list[list[float]]", evaluations: "list[Evaluation]", limit: float
 ) -> "tuple[dict[str, float], list[Reason]]":
     """The spread of each value and of the reading, and findings for `judge`.
 

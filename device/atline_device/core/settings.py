@@ -1,43 +1,53 @@
-"""How to measure. The defaults stand here, and `atline_device.options` checks what users give."""
+"""How to measure, in groups by the instruments that each applies to. A driver adds its own."""
+
+from atline_device.core.options import Options, choice, declared, number, option, text
+
+WEEK_S = 7 * 24 * 3600
 
 
-class Settings:
-    """Plain values, so that a board can load them from JSON."""
+def _basis(value: object) -> "float | dict[str, float]":
+    if isinstance(value, dict):
+        return {product: number(0, 99)(basis) for product, basis in value.items()}
+    return 0.0 if str(value).lower() == "dry" else float(number(0, 99)(value))
 
-    instrument = ""
-    interval = 0.0
-    trigger = "continuous"
 
-    repacks = 1
-    repack_limit: "float | None" = None
-    reference_hours = 8.0
-    reference_scans = 3
-    readout = "absorbance"
-    moisture_basis: "float | dict[str, float] | None" = None  # Per cent, or that by product.
-    moisture = ""
-    limits_on = "as-is"
+class ForAny(Options):
+    instrument = option("", text, "NAME", "one of ours, or your own driver as package:Class")
+    interval = option(0.0, number(0, WEEK_S), "SECONDS", "start to start, or the counting time")
+    trigger = option("continuous", choice("continuous", "command"), "MODE", "or command")
 
-    gain = 16.0
-    integration_ms = 56.0
-    lamp = "white+ir+uv"
-    chip = ""
 
-    request = ""
-    pattern = "{values}"
-    channels: "list[float] | list[str] | None" = None
-    unit = "nm"
-    numbers = "absorbance"
-    decimal = "."
-    ignore: "list[str] | None" = None
-    full_scale: "float | None" = None
-    timeout = 30.0
+class ForPhotometers(Options):
+    repacks = option(1, number(1, 100, True), "N", "presentations to average")
+    repack_limit = option(0.0, number(1e-9, 1e9), "X", "the furthest from the repacks' median")
+    moisture_basis: "float | dict[str, float] | None" = option(
+        None, _basis, "PERCENT", "also give values at this moisture, or dry"
+    )
+    moisture = option("", text, "NAME", "the constituent, if not called moisture or water")
+    limits_on = option("as-is", choice("as-is", "basis"), "KIND", "or basis")
 
-    dead_time_us = 0.0
-    background: "float | None" = None
-    background_seconds: "float | None" = None
-    alarm_rate: "float | None" = None
+
+class ForIntensities(Options):
+    reference_hours = option(8.0, number(1e-4, 8760), "HOURS", "how long a reference holds")
+    reference_scans = option(3, number(1, 100, True), "N", "scans averaged for a reference")
+    readout = option("absorbance", choice("absorbance", "reflectance"), "KIND", "or reflectance")
+
+
+class ForCounters(Options):
+    dead_time_us = option(0.0, number(0, 1e4), "US", "the tube's dead time in microseconds")
+    background: "float | None" = option(None, number(0, 1e6), "RATE", "counts/s with no source")
+    background_seconds = option(0.0, number(1, 1e9), "SECONDS", "how long that was counted")
+    alarm_rate: "float | None" = option(None, number(1e-3, 1e9), "RATE", "alarm above this, in /s")
+
+
+class Settings(ForAny, ForPhotometers, ForIntensities, ForCounters):
+    """Settings are plain values, so that the journal and a board can keep `chosen` as JSON."""
 
     def __init__(self, **chosen: object) -> None:
-        for name, value in chosen.items():
-            getattr(self, name)  # A misspelt name must not pass silently.
-            setattr(self, name, value)
+        ours = declared(Settings)
+        super().__init__(**{name: chosen[name] for name in chosen if name in ours})
+        self.for_driver = {name: chosen[name] for name in chosen if name not in ours}
+        self.chosen = chosen
+
+    def but(self, **changes: object) -> "Settings":
+        return Settings(**dict(self.chosen, **changes))

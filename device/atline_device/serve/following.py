@@ -1,23 +1,19 @@
 """Following a journal that may not be there yet, and may be replaced."""
 
 import os
-import sys
 import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from atline_device import display, journal
+from atline_device import journal
 from atline_shared import AtlineError
+from atline_shared.text import tell
 
 _BIRTH_S = 2.0  # A run makes the file a moment before its tables.
 
 
-def tell(text: str) -> None:
-    print(display.printable(text), file=sys.stderr, flush=True)
-
-
 class Complaint:
-    """Says each trouble once, however often it recurs."""
+    """A complaint says each trouble once, however often it recurs."""
 
     def __init__(self) -> None:
         self.text: str | None = None
@@ -29,7 +25,7 @@ class Complaint:
 
 
 class Follower:
-    """For one thread."""
+    """A follower keeps the journal open for one thread."""
 
     def __init__(self, folder: Path) -> None:
         if os.path.exists(folder) and not os.path.isdir(folder):

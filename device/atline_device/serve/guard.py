@@ -12,7 +12,7 @@ from flask import request
 from werkzeug.datastructures import WWWAuthenticate
 from werkzeug.exceptions import Forbidden, TooManyRequests, Unauthorized
 
-from atline_device.serve.config import SHORTEST_PASSWORD, Config, read_password
+from atline_device.serve.config import SHORTEST_PASSWORD, Outputs, read_password
 
 GUESSES, GUESSES_S = 10, 60
 HEADERS = {
@@ -28,7 +28,7 @@ HEADERS = {
 
 
 class Guard:
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Outputs) -> None:
         file, self._local = config.panel_password_file, config.panel_is_local
         self._password = read_password(file, SHORTEST_PASSWORD).encode() if file else None
         own = () if self._local else (socket.gethostname(), socket.gethostname() + ".local")

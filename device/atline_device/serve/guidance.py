@@ -1,15 +1,16 @@
 """What the panel tells the operator: the verdict in words, and what to do next."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from atline_device.control.replies import Status
 from atline_device.core.check_sample import NEVER_CHECKED
-from atline_device.core.events import ACKNOWLEDGE, CHECK, DARK, MEASURE, WHITE
+from atline_device.core.events import ACKNOWLEDGE, CHECK, MEASURE
+from atline_device.core.records import Record
 from atline_device.core.references import HOW
-from atline_device.display import sentence
 from atline_device.serve.snapshot import Snapshot
+from atline_shared.text import sentence
 from atline_shared.verdicts import FAIL, FAULT, OUTLIER, PASS, WARN
 
-Status = dict[str, Any]
 SAMPLES = {
     PASS: ("Pass", "Go on."),
     WARN: ("Warning", "Go on, and watch."),
@@ -27,7 +28,7 @@ CHECKS = {
 
 
 class Card(NamedTuple):
-    """`tone` is a verdict, or `stale`, `guide` or `plain`. It sets the colour and the symbol."""
+    """A card's `tone`, which sets its colour and symbol, is a verdict, stale, guide or plain."""
 
     tone: str
     title: str
@@ -91,7 +92,7 @@ def _guide(status: Status) -> Card | None:
     return None
 
 
-def _verdict(snapshot: Snapshot, status: Status, result: dict[str, Any]) -> Card:
+def _verdict(snapshot: Snapshot, status: Status, result: Record) -> Card:
     verdict, reasons = result["verdict"], _say(*result["reasons"])
     if status["alarm"] and verdict != FAULT:
         return Card(FAIL, *ALARM, _say(status["alarm"]), True)
@@ -125,13 +126,13 @@ def _passed(snapshot: Snapshot, status: Status) -> str:
 
 
 def step(status: Status) -> Step:
-    check, repacks = status["check"] or {}, status["repacks"]
+    check, repacks = status["check"], status["repacks"]
     if due := status["references_due"]:
         return Step(due[0]["command"], f"Take {due[0]['command']}")
     if status["alarm"]:
         return Step(ACKNOWLEDGE, "Acknowledge")
-    begun = repacks and repacks["taken"] and repacks["sample"] == check.get("sample")
-    if check.get("sample") and (begun or check["state"] == "failed"):
+    begun = repacks and check and repacks["taken"] and repacks["sample"] == check["sample"]
+    if check and check["sample"] and (begun or check["state"] == "failed"):
         return Step(CHECK, "Measure check")
     if status["counter"] and status["trigger"] == "continuous":
         return Step("name", "Set name")
@@ -141,8 +142,8 @@ def step(status: Status) -> Step:
 def tasks(status: Status) -> list[dict[str, str]]:
     """References and the check sample, which may be taken before they are due."""
     rows, check = [], status["check"]
-    for kind in (DARK, WHITE) if status["references_left_s"] else ():
-        due = _due(status["references_left_s"][kind])
+    for kind, left_s in (status["references_left_s"] or {}).items():
+        due = _due(left_s)
         rows.append((kind, f"{kind.title()} reference", f"{HOW[kind]}. {due}.", f"Take {kind}"))
     if check and check["sample"]:
         how = f"Present {check['sample']}. {check['state'].capitalize()}. {_due(check['due_in_s'])}"
@@ -150,18 +151,18 @@ def tasks(status: Status) -> list[dict[str, str]]:
     return [dict(zip(("command", "title", "how", "label"), row, strict=True)) for row in rows]
 
 
-def _due(left_s: int) -> str:
-    hours, minutes = divmod(-(-left_s // 60), 60)
+def _due(left_s: int | None) -> str:
+    hours, minutes = divmod(-(-(left_s or 0) // 60), 60)
     return f"Due in {f'{hours} h ' * bool(hours)}{minutes} min" if left_s else "Due now"
 
 
 def cautions(snapshot: Snapshot, status: Status) -> list[str]:
     """What an operator should know of every result of this product."""
-    product, check, model = status["product"], status["check"] or {}, snapshot.model
+    product, check, model = status["product"], status["check"], snapshot.model
     ungated = snapshot.same_product and model and not (model.gate or status["counter"])
     applying = {
         "Check due": snapshot.check_due,
-        "Never checked": check.get("state") == NEVER_CHECKED and not snapshot.check_due,
+        "Never checked": check and check["state"] == NEVER_CHECKED and not snapshot.check_due,
         "Adjusted": product and product["adjustment"],
         "Ungated": ungated,
     }

@@ -12,7 +12,7 @@ from pymodbus.server.requesthandler import ServerRequestHandler
 from pymodbus.simulator import DataType, SimData, SimDevice
 
 from atline_device.serve import registers
-from atline_device.serve.config import Config, endpoint
+from atline_device.serve.config import Outputs, endpoint
 from atline_device.serve.watching import Watcher
 from atline_shared import AtlineError
 
@@ -33,7 +33,7 @@ class _Server(ModbusTcpServer):
         return _Connection(self, None, None, None)
 
 
-async def _listen(config: Config, watcher: Watcher, port: int) -> ModbusTcpServer:
+async def _listen(config: Outputs, watcher: Watcher, port: int) -> ModbusTcpServer:
     async def answer(
         function: int, _start: int, _address: int, _count: int, block: list[int], _values: object
     ) -> ExcCodes | None:
@@ -55,7 +55,7 @@ async def _listen(config: Config, watcher: Watcher, port: int) -> ModbusTcpServe
 
 
 @contextmanager
-def serving(config: Config, watcher: Watcher) -> Iterator[tuple[str, threading.Thread]]:
+def serving(config: Outputs, watcher: Watcher) -> Iterator[tuple[str, threading.Thread]]:
     assert config.modbus
     logging.getLogger("pymodbus").setLevel(logging.CRITICAL)  # Any client could fill the log.
     with closing(asyncio.new_event_loop()) as loop:

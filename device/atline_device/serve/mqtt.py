@@ -7,20 +7,21 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from typing import Any
 
 from paho.mqtt.client import Client, MQTTv5, MQTTv311
 from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
-from atline_device.clock import timestamp
-from atline_device.serve.config import Broker, Config, read_password
-from atline_device.serve.following import Complaint, tell
+from atline_device.analyser.clock import timestamp
+from atline_device.serve.config import Broker, Outputs, read_password
+from atline_device.serve.following import Complaint
 from atline_device.serve.outbox import Outbox
 from atline_device.serve.snapshot import Snapshot
 from atline_device.serve.watching import Watcher
 from atline_shared import AtlineError
+from atline_shared.text import tell
 
+# These times are judgements. A broker notices a lost device after one and a half keep-alives.
 KEEPALIVE_S = 10
 PATIENCE_S = 20
 RETRY_S, LONGEST_WAIT_S = 0.5, 10.0
@@ -34,21 +35,23 @@ class _Lost(Exception):
     """The broker has gone, or has refused us."""
 
 
-def _status(snapshot: Snapshot) -> dict[str, Any]:
-    status = snapshot.status or {}
+def _status(snapshot: Snapshot) -> dict[str, object]:
+    status = snapshot.status
     return {
         "online": True,
-        "state": status.get("state", "stopped"),
+        "state": status["state"] if status else "stopped",
         "health": snapshot.health,
         "valid": snapshot.valid,
-        "obstacle": status.get("obstacle") or snapshot.trouble,
-        "product": (status.get("product") or {}).get("name"),
-        "check": (status.get("check") or {}).get("state"),
-        "alarm": status.get("alarm"),
+        "obstacle": (status and status["obstacle"]) or snapshot.trouble,
+        "obstacle_code": (status and status["obstacle_code"])
+        or (snapshot.trouble and "cannot_store"),
+        "product": status and status["product"] and status["product"]["name"],
+        "check": status and status["check"] and status["check"]["state"],
+        "alarm": status and status["alarm"],
     }
 
 
-def _tls(config: Config) -> ssl.SSLContext:
+def _tls(config: Outputs) -> ssl.SSLContext:
     path = config.mqtt_ca_file
     try:
         context = ssl.create_default_context(cafile=path)
@@ -104,7 +107,7 @@ class _Session:
 
 
 class Publisher:
-    def __init__(self, config: Config, broker: Broker, watcher: Watcher) -> None:
+    def __init__(self, config: Outputs, broker: Broker, watcher: Watcher) -> None:
         self._config, self._broker, self._watcher = config, broker, watcher
         self._topic, self._client_id = config.topic, "atline" + secrets.token_hex(8)
         file = config.mqtt_password_file
@@ -175,7 +178,7 @@ class Publisher:
 
 
 @contextmanager
-def serving(config: Config, watcher: Watcher) -> Iterator[tuple[str, threading.Thread]]:
+def serving(config: Outputs, watcher: Watcher) -> Iterator[tuple[str, threading.Thread]]:
     assert config.mqtt
     publisher = Publisher(config, config.mqtt, watcher)
     thread = threading.Thread(target=publisher.run, daemon=True)

@@ -12,19 +12,19 @@ from typing import Any
 from atline_device import journal
 from atline_device.serve.following import Complaint, Follower
 
-SAVE_S = 1.0
+SAVE_S = 1.0  # A crash then repeats at most a second of results.
 # A broker that dies loses what it had acknowledged and not yet passed on, so the last results go
 # again. Mosquitto holds this many for a subscriber.
 DOUBTFUL, DOUBTFUL_S = 1000, 60.0
 
 
 def identify(reader: journal.Reader, entry: journal.Entry) -> str:
-    """With the time, because a journal restored from a backup uses numbers over again."""
+    """A result's id. It covers the time, as a restored journal uses numbers over again."""
     return str(uuid.uuid5(uuid.NAMESPACE_OID, f"{reader.id} {entry.seq} {entry.time}"))
 
 
 class Outbox:
-    """For one thread. Losing the mark costs repeats, and never a result."""
+    """An outbox serves one thread. Losing the mark costs repeats, and never a result."""
 
     def __init__(self, folder: Path, destination: str) -> None:
         self._path = folder / f"mqtt-{hashlib.sha256(destination.encode()).hexdigest()[:12]}.json"

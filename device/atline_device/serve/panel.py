@@ -6,7 +6,6 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from flask import Flask, Response, jsonify, request
 from waitress.server import create_server
@@ -15,7 +14,7 @@ from werkzeug.exceptions import BadRequest, Conflict, HTTPException
 from atline_device import control
 from atline_device.core.events import ACKNOWLEDGE, CHECK, DARK, MEASURE, REFUSED, WHITE
 from atline_device.serve import guidance, view
-from atline_device.serve.config import Config, endpoint
+from atline_device.serve.config import Outputs, endpoint
 from atline_device.serve.guard import HEADERS, Guard
 from atline_device.serve.watching import Watcher
 from atline_shared import AtlineError
@@ -23,12 +22,12 @@ from atline_shared import AtlineError
 # Installing, adjusting and setting the check sample are the chemist's, and stay off the screen.
 COMMANDS = (MEASURE, CHECK, DARK, WHITE, ACKNOWLEDGE, "name", "select")
 FIELDS = ("command", "sample", "product", "operator")
-MAX_BODY, MAX_HEADERS = 4096, 16384
-COMMAND_S, IDLE_S = 600, 10
+MAX_BODY, MAX_HEADERS = 4096, 16384  # bytes; a command has a few hundred
+COMMAND_S, IDLE_S = 600, 10  # A head may measure for ten minutes.
 THREADS, COMMAND_THREADS = 6, 3  # A command may wait long, and must leave threads for the state.
 
 
-def _order() -> dict[str, Any]:
+def _order() -> dict[str, str]:
     try:
         order = request.get_json()  # Only as application/json, which no other site's form can send.
     except RecursionError:
@@ -42,7 +41,7 @@ def _order() -> dict[str, Any]:
     return order
 
 
-def application(config: Config, watcher: Watcher) -> Flask:
+def application(config: Outputs, watcher: Watcher) -> Flask:
     app = Flask(__name__, static_folder="page", static_url_path="/page")
     app.before_request(Guard(config).admit)
     free_threads = threading.Semaphore(COMMAND_THREADS)
@@ -66,7 +65,7 @@ def application(config: Config, watcher: Watcher) -> Flask:
             raise Conflict(guidance.plain(str(error))) from None
         finally:
             free_threads.release()
-        if reply.get("note", {}).get("kind") == REFUSED:
+        if "note" in reply and reply["note"]["kind"] == REFUSED:
             raise Conflict(guidance.plain(reply["note"]["message"]))
         watcher.refresh()  # Or the page would show the result before this one as its answer.
         return jsonify(reply)
@@ -86,7 +85,7 @@ def application(config: Config, watcher: Watcher) -> Flask:
 
 
 @contextmanager
-def serving(config: Config, watcher: Watcher) -> Iterator[tuple[str, threading.Thread]]:
+def serving(config: Outputs, watcher: Watcher) -> Iterator[tuple[str, threading.Thread]]:
     assert config.panel
     app, where = application(config, watcher), endpoint(config.panel_bind, config.panel)
     family = socket.AF_INET6 if ":" in config.panel_bind else socket.AF_INET

@@ -18,19 +18,20 @@ _LARGEST_FLOAT = 3.4e38
 
 
 def block(snapshot: Snapshot, slots: Sequence[str] = (), low_first: bool = False) -> list[int]:
-    """`slots` names the values. By default they are the product's own."""
+    """The registers. `slots` names their values, which by default are the product's own."""
 
     def wide(code: str, *numbers: float) -> list[int]:
         pairs = struct.iter_unpack(">2H", struct.pack(f">{len(numbers)}{code}", *numbers))
         return [word for pair in pairs for word in (pair[::-1] if low_first else pair)]
 
-    result, age_s = snapshot.result or {}, snapshot.age_s
+    result, age_s = snapshot.result, snapshot.age_s
     names = list(slots or snapshot.names)[:MOST_VALUES]
     padded = names + [""] * (MOST_VALUES - len(names))
     seq = snapshot.recent[-1].seq if snapshot.recent else 0
     time = datetime.fromisoformat(result["time"]).timestamp() if result else 0
-    name = result.get("sample", "").encode(errors="replace")[:NAME_BYTES]
+    name = (result["sample"] if result else "").encode(errors="replace")[:NAME_BYTES]
     whole_characters = name.decode(errors="ignore").encode().ljust(NAME_BYTES, b"\0")
+    values, intervals = (result["values"], result["intervals"]) if result else ({}, {})
     words = [
         MAP_VERSION,
         snapshot.heartbeat & 0xFFFF,
@@ -42,9 +43,11 @@ def block(snapshot: Snapshot, slots: Sequence[str] = (), low_first: bool = False
         _flags(snapshot),
         len(names),
         *wide("f", TEST_FLOAT),
-        *wide("I", int((result.get("model") or "0")[:8], 16), int(time) & UNKNOWN, 0),
-        *wide("f", *(_number(snapshot, result.get("values", {}).get(n)) for n in padded)),
-        *wide("f", *(_number(snapshot, result.get("intervals", {}).get(n)) for n in padded)),
+        *wide(
+            "I", int(((result["model"] if result else None) or "0")[:8], 16), int(time) & UNKNOWN, 0
+        ),
+        *wide("f", *(_number(snapshot, values.get(n)) for n in padded)),
+        *wide("f", *(_number(snapshot, intervals.get(n)) for n in padded)),
         *struct.unpack(f">{NAME_BYTES // 2}H", whole_characters),
     ]
     return words + [0] * (SIZE - len(words))
@@ -59,16 +62,16 @@ def _number(snapshot: Snapshot, value: float | str | None) -> float:
 
 
 def _flags(snapshot: Snapshot) -> int:
-    status = snapshot.status or {}
+    status = snapshot.status
     bits = (
-        snapshot.status is None,
+        status is None,
         snapshot.stale,
-        status.get("connection") == "lost",
-        status.get("disk_full") or snapshot.trouble,
-        status.get("references_due"),
+        status and status["connection"] == "lost",
+        (status and status["disk_full"]) or snapshot.trouble,
+        status and status["references_due"],
         snapshot.check_due,
         snapshot.is_check,
-        status.get("alarm"),
-        status.get("state") == "measuring",
+        status and status["alarm"],
+        status and status["state"] == "measuring",
     )
     return sum(1 << place for place, bit in enumerate(bits) if bit)

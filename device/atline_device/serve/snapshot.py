@@ -1,10 +1,11 @@
 """The analyser at one moment, and whether its last result may be acted on. All outputs agree."""
 
 from dataclasses import dataclass
-from typing import Any
 
-from atline_device.clock import now_ms
+from atline_device.analyser.clock import now_ms
+from atline_device.control.replies import Status
 from atline_device.core.events import CHECK
+from atline_device.core.records import Record
 from atline_device.journal import Entry, Setup
 from atline_shared.classifier import PROBABILITY
 from atline_shared.model import Model
@@ -19,9 +20,9 @@ SILENT = "the analyser is not answering"
 
 @dataclass(frozen=True)
 class Snapshot:
-    status: dict[str, Any] | None = None  # None while the run does not answer.
+    status: Status | None = None  # None while the run does not answer.
     heartbeat: int = 0
-    result: dict[str, Any] | None = None  # The last, of this run or an earlier one.
+    result: Record | None = None  # The last, of this run or an earlier one.
     made_ms: int | None = None  # When, on the steady clock.
     life_s: float = 0
     recent: tuple[Entry, ...] = ()  # Ending with that result, if it was stored.
@@ -39,7 +40,7 @@ class Snapshot:
 
     @property
     def names(self) -> list[str]:
-        """Of the values, in the model's order. A fault keeps its constituents' places."""
+        """The values' names, in the model's order. A fault keeps its constituents' places."""
         model, order = self.model, _COUNTER
         if model and model.classifier:
             return [model.classifier.name, PROBABILITY]
@@ -57,9 +58,11 @@ class Snapshot:
         """Whether the run would judge a sample now as it judged the last."""
         if not (self.status and self.result):
             return False
-        now, then = self.status["product"] or {"adjustment": {}}, self.result
+        now, then = self.status["product"], self.result
         judged_by = (then["product"], then["model"], then["adjustment"])
-        return (now.get("name"), now.get("model"), now["adjustment"]) == judged_by
+        return judged_by == (
+            (now["name"], now["model"], now["adjustment"]) if now else (None, None, {})
+        )
 
     @property
     def stale(self) -> str | None:
@@ -74,8 +77,8 @@ class Snapshot:
         if not self.same_product:
             return "the product or its calibration has changed"
         if status["obstacle"] and not (self.verdict == FAULT or self.is_check):
-            return str(status["obstacle"])
-        packing = (status.get("repacks") or {}).get("taken")
+            return status["obstacle"]
+        packing = status["repacks"] and status["repacks"]["taken"]
         if status["trigger"] == "command" and (packing or status["state"] == "measuring"):
             return "the next sample is being measured"
         if (self.age_s or 0) > self.life_s:
@@ -93,12 +96,12 @@ class Snapshot:
 
     @property
     def check_due(self) -> bool:
-        check = self.status and self.status["check"]
+        check = self.status["check"] if self.status else None
         return bool(check and (check["state"] in ("warning", "failed") or check["due_in_s"] == 0))
 
     @property
     def health(self) -> str:
-        """The analyser's, and not the product's: a `fail` is a normal day's work."""
+        """The analyser's health, and not the product's: a `fail` is a normal day's work."""
         status = self.status
         if status is None or self.trouble or status["obstacle"]:
             return FAILURE

@@ -1,19 +1,20 @@
 """Everything that the page shows, as JSON. The page draws it, and decides nothing."""
 
-from typing import Any
-
+from atline_device.control.replies import Limited, Status
+from atline_device.core.records import Record
 from atline_device.serve import guidance
 from atline_device.serve.snapshot import Snapshot
 from atline_shared.classifier import PROBABILITY
 from atline_shared.verdicts import OUTLIER
 
 
-def of(snapshot: Snapshot) -> dict[str, Any]:
+def of(snapshot: Snapshot) -> dict[str, object]:
     status, result, card = snapshot.status, snapshot.result, guidance.card(snapshot)
     return {
         "card": card._asdict(),
         "trusted": card.of_result and snapshot.verdict != OUTLIER,
-        "result": result and {key: result[key] for key in ("seq", "time", "sample", "verdict")},
+        "result": result
+        and {k: v for k, v in result.items() if k in ("seq", "time", "sample", "verdict")},
         "age_s": snapshot.age_s,
         "values": _values(snapshot, result) if result else [],
         "trend": _trend(snapshot),
@@ -22,7 +23,7 @@ def of(snapshot: Snapshot) -> dict[str, Any]:
     }
 
 
-def _controls(snapshot: Snapshot, status: dict[str, Any]) -> dict[str, Any]:
+def _controls(snapshot: Snapshot, status: Status) -> dict[str, object]:
     repacks = status["repacks"]
     return {
         "step": guidance.step(status)._asdict(),
@@ -37,7 +38,7 @@ def _controls(snapshot: Snapshot, status: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _values(snapshot: Snapshot, result: dict[str, Any]) -> list[dict[str, Any]]:
+def _values(snapshot: Snapshot, result: Record) -> list[dict[str, object]]:
     model, units = snapshot.model, snapshot.setup.units if snapshot.setup else {}
     calibrated = {each.name: each.range for each in model.constituents} if model else {}
     classifier = model and model.classifier
@@ -47,7 +48,7 @@ def _values(snapshot: Snapshot, result: dict[str, Any]) -> list[dict[str, Any]]:
     rows = []
     for name in snapshot.names:
         shown, width = result["shown"].get(name, "–"), result["intervals"].get(name)
-        limits, decimals = facts.get(name, {}), len(shown.partition(".")[2])
+        limits, decimals = facts.get(name), len(shown.partition(".")[2])
         rows.append(
             {
                 "name": name,
@@ -58,9 +59,9 @@ def _values(snapshot: Snapshot, result: dict[str, Any]) -> list[dict[str, Any]]:
                 "shown": shown,
                 "half_width": width,
                 "interval": "" if width is None else f"± {width:.{decimals}f}",
-                "spec": limits.get("spec"),
-                "warn": limits.get("warn"),
-                "limits": _limits(limits),
+                "spec": limits and limits["spec"],
+                "warn": limits and limits["warn"],
+                "limits": _limits(limits) if limits else "",
                 "range": calibrated.get(name),
                 "scale": [0, 1] if classifier and name == PROBABILITY else None,
             }
@@ -68,15 +69,14 @@ def _values(snapshot: Snapshot, result: dict[str, Any]) -> list[dict[str, Any]]:
     return rows
 
 
-def _limits(constituent: dict[str, Any]) -> str:
-    kind = "spec" if constituent.get("spec") else "warn"
-    ends = constituent.get(kind) or (None, None)
+def _limits(constituent: Limited) -> str:
+    ends = constituent["spec"] or constituent["warn"] or [None, None]
     low, high = (None if end is None else f"{end:.{constituent['decimals']}f}" for end in ends)
     text = f"{low} to {high}" if low and high else f"min {low}" if low else high and f"max {high}"
-    return ("warning: " * (kind == "warn") + text) if text else ""
+    return ("warning: " * (not constituent["spec"]) + text) if text else ""
 
 
-def _trend(snapshot: Snapshot) -> list[dict[str, Any]]:
+def _trend(snapshot: Snapshot) -> list[dict[str, object]]:
     """The samples of the last result's product and model."""
     return [
         {"seq": entry.seq, "verdict": entry.verdict, "values": entry.outcome["values"]}
@@ -87,7 +87,7 @@ def _trend(snapshot: Snapshot) -> list[dict[str, Any]]:
     ]
 
 
-def _spectrum(snapshot: Snapshot) -> dict[str, Any] | None:
+def _spectrum(snapshot: Snapshot) -> dict[str, object] | None:
     setup, model = snapshot.setup, snapshot.model
     if not (setup and setup.channels and snapshot.result):
         return None

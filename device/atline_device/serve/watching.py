@@ -5,24 +5,23 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 from atline_device import control, journal
-from atline_device.clock import now_ms
+from atline_device.analyser.clock import now_ms
+from atline_device.control.replies import Status
 from atline_device.serve.following import Complaint, Follower
 from atline_device.serve.snapshot import Snapshot
 from atline_shared import AtlineError
-from atline_shared.loading import read_model
 
 PATIENCE_MS = 1500  # Any longer without a status, and the analyser is not answering.
-LIFE_S = 600
-TREND = 40
+LIFE_S = 600  # A judgement: ten minutes on, the sample has left the analyser.
+TREND = 40  # So many points can be told apart on the small screen.
 
 
 class Watcher:
     """One thread calls `poll`. Any may call `now` and `refresh`."""
 
-    def __init__(self, folder: Path, life_s: float | None) -> None:
+    def __init__(self, folder: Path, life_s: float) -> None:
         self._folder, self._life_s, self._follower = folder, life_s, Follower(folder)
         self._reader = self._follower.reader()  # A file that is no journal is refused at once.
         self._latest, self._polled_ms = Snapshot(), 0
@@ -63,21 +62,22 @@ class Watcher:
     def close(self) -> None:
         self._follower.close()
 
-    def _ask(self) -> dict[str, Any] | None:
+    def _ask(self) -> Status | None:
         status = None
         with suppress(AtlineError):
             status = control.ask(self._folder, {"command": "status"}, PATIENCE_MS / 1000)["status"]
         return status
 
-    def _read(self, reader: journal.Reader, stored: int, status: dict[str, Any] | None) -> Snapshot:
+    def _read(self, reader: journal.Reader, stored: int, status: Status | None) -> Snapshot:
         known = self._latest if reader is self._reader else Snapshot()
         last = status["last"] if status else None
         # The run says which result is its last. The journal may be a few ahead by now.
-        seq = (last and last["seq"]) or stored
+        seq = (last["seq"] if last else 0) or stored
         if seq != (known.recent[-1].seq if known.recent else 0):
             known = self._advance(known, reader, seq)
         if status and last:
-            return replace(known, result=last, made_ms=now_ms() - int(1000 * status["last_age_s"]))
+            age_ms = int(1000 * (status["last_age_s"] or 0))
+            return replace(known, result=last, made_ms=now_ms() - age_ms)
         return known
 
     def _advance(self, known: Snapshot, reader: journal.Reader, seq: int) -> Snapshot:
@@ -89,13 +89,12 @@ class Watcher:
         entry, setup, model = recent[-1], known.setup, known.model
         if setup is None or entry.setup != known.recent[-1].setup:
             setup = reader.setup(entry.setup)
-            content = reader.model_file(entry.model) if entry.model else None
-            model = read_model(content) if content else None
+            model = reader.model(entry.model) if entry.model else None
         age_s = (datetime.now(UTC) - datetime.fromisoformat(entry.time)).total_seconds()
         return Snapshot(
             result=entry.record(),
             made_ms=now_ms() - int(1000 * age_s) if age_s >= 0 else None,
-            life_s=self._life_s or LIFE_S + (setup.options.get("interval") or 0),
+            life_s=self._life_s or LIFE_S + setup.options.interval,
             recent=recent,
             setup=setup,
             model=model,

@@ -1,0 +1,233 @@
+"""The products that a device holds, and the requests that change them.
+
+A request only gives a `Change`. It takes effect when its note is in the journal, or not at all.
+"""
+
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from atline_device.control.requests import ADJUST, DEFINE, INSTALL, ROLLBACK, SELECT, Request
+from atline_device.core.events import CHECK_SET, Note
+from atline_device.core.options import number, parsed
+from atline_device.core.product import Product
+from atline_device.core.records import Adjustment, CheckSample
+from atline_device.core.settings import Settings
+from atline_device.journal import Reader
+from atline_shared import AtlineError, Model, load_model
+
+ACTION_PER_WARNING = 1.5  # Three standard deviations to two.
+T = TypeVar("T")
+
+
+class ModelFile(NamedTuple):
+    model: Model
+    content: bytes
+
+    @classmethod
+    def load(cls, path: str | Path) -> "ModelFile":
+        model = load_model(path)
+        content = Path(path).read_bytes()
+        if content[-32:].hex() != model.digest:
+            raise AtlineError(f"{path} changed while it was being read. Try again.")
+        return cls(model, content)
+
+    @classmethod
+    def stored(cls, journal: Reader, digest: str) -> "ModelFile":
+        return cls(journal.model(digest), journal.model_file(digest) or b"")
+
+
+class Install(NamedTuple):
+    product: str
+    model: str
+    displaced: str | None  # The product that was selected before.
+
+
+class Shelf(NamedTuple):
+    """Every install that has not been rolled back, oldest first, and the product selected."""
+
+    installs: tuple[Install, ...] = ()
+    selected: str | None = None
+
+    def models(self) -> dict[str, str]:
+        return {install.product: install.model for install in self.installs}
+
+    def plus(self, name: str, digest: str, select: bool = True) -> "Shelf":
+        new = [] if self.models().get(name) == digest else [Install(name, digest, self.selected)]
+        return Shelf((*self.installs, *new), name if select else self.selected)
+
+
+class Change(NamedTuple):
+    note: Note
+    shelf: Shelf
+    product: Product | None  # The one that it concerns, which must suit the instrument.
+    file: ModelFile | None = None
+
+
+class Products:
+    def __init__(self, journal: Reader, settings: Settings, given: ModelFile | None) -> None:
+        """A model that is `given` is selected, but stays so only once a change records it."""
+        self._journal, self._settings, self._given = journal, settings, given
+        self.shelf = Shelf()
+        self._adjustments: dict[str, Adjustment] = {}  # By model.
+        for note, _ in journal.latest_notes([INSTALL, ROLLBACK, SELECT, ADJUST]):
+            if note.kind == ADJUST:
+                self._adjustments[note.subject] = note.detail["adjustment"]
+            else:
+                installs = tuple(map(Install._make, note.detail["installs"]))
+                self.shelf = Shelf(installs, note.detail["selected"])
+        if given:
+            names = {digest: name for name, digest in self.shelf.models().items()}
+            name = names.get(given.model.digest, given.model.product)
+            self.shelf = self.shelf.plus(name, given.model.digest)
+
+    def selected(self) -> Product | None:
+        return self._product(self.shelf, self.shelf.selected) if self.shelf.selected else None
+
+    def propose(self, request: Request) -> Change:
+        proposers = {INSTALL: self._install, ROLLBACK: self._rollback, SELECT: self._select}
+        return (proposers | {ADJUST: self._adjust, DEFINE: self._define})[request.command](request)
+
+    def accept(self, change: Change) -> None:
+        self.shelf = change.shelf
+        if change.note.kind == ADJUST:
+            self._adjustments[change.note.subject] = change.note.detail["adjustment"]
+
+    def _product(self, shelf: Shelf, name: str) -> Product:
+        digest = shelf.models()[name]
+        if self._given and self._given.model.digest == digest:
+            return self._of(self._given.model, name)
+        return self._of(self._journal.model(digest), name)
+
+    def _of(self, model: Model, name: str) -> Product:
+        return Product(self._settings, model, name, self._adjustments.get(model.digest))
+
+    def _named(self, request: Request) -> str:
+        name, held = request.product or self.shelf.selected, self.shelf.models()
+        if not held:
+            raise AtlineError("no product is installed. Use `atline-device install M.atl`.")
+        return _among(name or "", held, "product")
+
+    def _install(self, request: Request) -> Change:
+        file = ModelFile.load(request.path)
+        name, held = request.product or file.model.product, self.shelf.models()
+        name = next((each for each in held if each.casefold() == name.casefold()), name)
+        digest = file.model.digest
+        shelf = self.shelf.plus(name, digest, not request.standby)
+        message = f"installed model {digest[:12]} for {name}"
+        if name not in held:
+            message += ", a new product"
+        elif held[name] != digest:
+            message += f", in place of {held[name][:12]}"
+        return Change(_note(INSTALL, message, shelf), shelf, self._of(file.model, name), file)
+
+    def _rollback(self, request: Request) -> Change:
+        name, installs = self._named(request), list(self.shelf.installs)
+        undone = installs.pop(max(i for i, each in enumerate(installs) if each.product == name))
+        shelf = Shelf(tuple(installs), self.shelf.selected)
+        if name in shelf.models():
+            message = f"{name} is back on model {shelf.models()[name][:12]}"
+        elif undone.displaced and undone.displaced in shelf.models():
+            message = f"{name} had no earlier model, and is removed"
+            if shelf.selected == name:
+                shelf = Shelf(shelf.installs, undone.displaced)
+                message += f". Samples are now judged as {undone.displaced}, by its limits"
+            name = undone.displaced
+        else:
+            raise AtlineError(f"{name} has no earlier model. Install another, or select none.")
+        return Change(_note(ROLLBACK, message, shelf), shelf, self._product(shelf, name))
+
+    def _select(self, request: Request) -> Change:
+        if request.product == "":
+            raise AtlineError("name the product, or give null for none.")
+        name = None if request.product is None else self._named(request)
+        shelf = Shelf(self.shelf.installs, name)
+        product = self._product(shelf, name) if name else None
+        return Change(_note(SELECT, f"selected {name or 'no product'}", shelf), shelf, product)
+
+    def _adjust(self, request: Request) -> Change:
+        product = self._product(self.shelf, self._named(request))
+        known = {each.name: each for each in product.model.constituents}
+        biases, slopes = (_by_constituent(each, known) for each in (request.bias, request.slope))
+        reason = request.reason
+        if not (reason and (biases or slopes)):
+            raise AtlineError("give a --bias or a --slope, and the --reason for it.")
+        adjustment, words = dict(product.adjustment), []
+        for name in {**biases, **slopes}:
+            slope, bias = slopes.get(name, 1.0), biases.get(name, 0.0)
+            low, high = known[name].range or (-float("inf"), float("inf"))
+            if abs((slope - 1) * (low + high) / 2 + bias) > high - low:
+                raise AtlineError(
+                    f"that would move {name} by more than its whole calibrated range, "
+                    f"{low:.4g} to {high:.4g}. Check the number, or calibrate again."
+                )
+            adjustment[name] = {"slope": slope, "bias": bias}
+            if (slope, bias) == (1, 0):
+                del adjustment[name]
+            words.append(f"{name} has slope {slope:g} and bias {bias:+g}")
+        product.adjustment = adjustment
+        message = f"adjusted {product.name}: {'; '.join(words)}. Reason: {reason}"
+        detail = {"adjustment": adjustment, "reason": reason}
+        return Change(Note(ADJUST, message, detail, product.model.digest), self.shelf, product)
+
+    def _define(self, request: Request) -> Change:
+        product = self._product(self.shelf, self._named(request))
+        if product.model.kind == "counts":
+            raise AtlineError("a counter takes no check sample.")
+        sample = _check_sample(request, product)
+        limits = [
+            f"{name} {value:g}, warning at ± {sample['warning'][name]:g}, "
+            f"action at ± {sample['action'][name]:g}"
+            if name in sample["action"]
+            else f"{name} {value}"
+            for name, value in sample["values"].items()
+        ]
+        what = "; ".join([*limits, f"due every {sample['hours']:g} h"])
+        message = f"the check sample of {product.name} is {sample['sample']!r}: {what}"
+        return Change(Note(CHECK_SET, message, sample, product.name), self.shelf, product)
+
+
+def _note(kind: str, message: str, shelf: Shelf) -> Note:
+    return Note(kind, message, shelf._asdict())
+
+
+def _among(name: str, names: Collection[str], what: str) -> str:
+    """The one of `names` that was meant, whatever its letter case."""
+    found = [name] if name in names else [n for n in names if n.casefold() == name.casefold()]
+    if len(found) != 1:
+        problem = f"there is no {what} {name!r}" if name else f"name the {what}"
+        raise AtlineError(f"{problem}. Choose from: {', '.join(names) or 'nothing'}.")
+    return found[0]
+
+
+def _by_constituent(given: Mapping[str, T], names: Collection[str]) -> dict[str, T]:
+    """Values under the model's own names. Where only one is possible, it may be left empty."""
+    only = next(iter(names)) if len(names) == 1 else ""
+    found = {_among(name or only, names, "constituent"): value for name, value in given.items()}
+    if len(found) < len(given):
+        raise AtlineError("a constituent is given twice. Keep one.")
+    return found
+
+
+def _check_sample(request: Request, product: Product) -> CheckSample:
+    known, classifier = {each.name: each for each in product.constituents}, product.model.classifier
+    names = [classifier.name] if classifier else known
+    values: dict[str, float | str] = {
+        name: _among(text, classifier.accept or classifier.classes, name)
+        if classifier
+        else parsed(number(-1e9, 1e9), text, f"the value of {name}")
+        for name, text in (_by_constituent(request.values, names) if names else {}).items()
+    }
+    if names and not values:
+        raise AtlineError("give what the check sample is known to hold, as --value NAME=X.")
+    numeric = [name for name in values if name in known]
+    warning, action = (_by_constituent(each, numeric) for each in (request.warning, request.action))
+    for name in numeric:
+        usual = action[name] / ACTION_PER_WARNING if name in action else known[name].half_width
+        if not (name in warning or usual):
+            raise AtlineError(f"the model does not know its error for {name}. Give --action.")
+        warning.setdefault(name, float(f"{usual or 0:.2g}"))
+        if warning[name] > action.setdefault(name, ACTION_PER_WARNING * warning[name]):
+            raise AtlineError(f"the warning limit of {name} is past its action limit. Swap them.")
+    name, hours = request.sample or "check sample", request.hours
+    return CheckSample(sample=name, values=values, warning=warning, action=action, hours=hours)

@@ -1,0 +1,147 @@
+"""A running analyser: the cycle's events go to the journal, and only then to anyone else."""
+
+from collections.abc import Callable, Iterator, Mapping
+from time import sleep
+
+from atline_device import control
+from atline_device.analyser import clock, status
+from atline_device.analyser.link import TICK_S, Link
+from atline_device.analyser.products import Products
+from atline_device.analyser.recorder import Recorder
+from atline_device.config.run import Config
+from atline_device.control.replies import Reply, Status
+from atline_device.control.requests import (
+    CHANGING,
+    INSTALL,
+    NAME,
+    ROLLBACK,
+    SELECT,
+    STATUS,
+    Request,
+)
+from atline_device.core.cycle import Cycle
+from atline_device.core.events import CHECK_SET, LASTING, MEASURE, Command, Event, Note, faulted
+from atline_device.core.records import Record
+from atline_shared import AtlineError, Reason
+
+PINNED = (
+    "the configuration file names a model, which would come back at the next start. "
+    "Take `model` out of the file, restart, and install the model."
+)
+
+
+class Analyser:
+    """The analyser serves requests and measures. With no `link`, it can only change products."""
+
+    def __init__(
+        self, config: Config, cycle: Cycle, recorder: Recorder, products: Products
+    ) -> None:
+        self.cycle, self._recorder, self._products = cycle, recorder, products
+        self._pinned = "model" in config.source.table
+        self._operator = Request({"command": NAME, "operator": config.operator}).operator
+        self.server = control.Server(None)
+        self.link: Link | None = None
+        self._owed: dict[Command, Callable[[Reply], None]] = {}
+        self._announcements: list[Reply] = []
+        self._last: tuple[Record, int] | None = None
+        self._heartbeat = 0
+        cycle.routine.operator, now = self._operator, clock.moment()
+        for note, moment in recorder.writer.latest_notes(LASTING):
+            cycle.analysis.recall(note, moment.on_clock_of(now))
+
+    def step(self) -> Iterator[Reply]:
+        """Serve commands and measure for a tick. What it yields is already on disk."""
+        assert self.link
+        self._heartbeat += 1
+        for client, fields in self.server.requests():
+            try:
+                self.obey(Request(fields), client.reply)
+            except AtlineError as error:
+                client.reply({"error": str(error)})
+        while self._announcements:
+            yield self._announcements.pop(0)
+        if self._recorder.full:
+            sleep(TICK_S)
+            self._recorder.retry()
+        elif events := self.link.step():
+            for event, reply in zip(events, self._recorder.store(events), strict=False):
+                if "result" in reply:
+                    self._last = reply["result"], clock.now_ms()
+                if isinstance(event, Event) and event.command in self._owed:
+                    self._owed.pop(event.command)(reply)
+                yield reply
+            if self._recorder.full:
+                yield self._stop_for_room(self.link, self._recorder.full)
+
+    def obey(self, request: Request, reply: Callable[[Reply], None]) -> None:
+        """Start on a request. `reply` is called once, when it is done."""
+        operator = request.operator or self._operator
+        if request.command == STATUS:
+            reply({"status": self.status()})
+        elif self._recorder.full:
+            raise AtlineError(self._recorder.full.text + ".")
+        elif request.command == NAME:
+            if not self.cycle.continuous:
+                raise AtlineError("this run measures on command. Give the name to `measure`.")
+            self.cycle.routine = Command(MEASURE, request.sample, operator)
+            reply(status.noted(Note(NAME, f"results are now named {request.sample!r}"), self.cycle))
+        elif request.command in CHANGING:
+            self._announcements.append(self._change(request, operator))
+            reply(self._announcements[-1])
+        else:
+            command = Command(request.command, request.sample, operator)
+            self.cycle.submit(command)
+            self._owed[command] = reply
+
+    def do(self, fields: Mapping[str, object]) -> Reply:
+        """Carry out a request, for a caller that does not step the analyser itself."""
+        replies: list[Reply] = []
+        while self.cycle.identity is None:
+            list(self.step())
+        self.obey(Request(fields), replies.append)
+        while not replies:
+            list(self.step())
+        if "error" in replies[0]:
+            raise AtlineError(replies[0]["error"])
+        return replies[0]
+
+    def status(self) -> Status:
+        journal, full = self._recorder.writer.id, self._recorder.full
+        return status.of(
+            self.cycle, self._products.shelf, full, self._last, self._heartbeat, journal
+        )
+
+    def _change(self, request: Request, operator: str) -> Reply:
+        """Try a change on the cycle, then store it. If either fails, all stays as it was."""
+        cycle, before = self.cycle, self.cycle.analysis.product
+        if self._pinned and request.command in (INSTALL, ROLLBACK, SELECT):
+            raise AtlineError(PINNED)
+        if cycle.identity is None:
+            raise AtlineError("the instrument has not answered yet. Try again in a moment.")
+        change = self._products.propose(request)
+        change.note.operator, product = operator, change.product
+        cycle.vet(product)
+        selected = change.shelf.selected == (product and product.name)
+        switching = selected and change.note.kind != CHECK_SET
+        if switching:
+            cycle.use(product)
+        try:
+            moment = self._recorder.store_change(change, switching)
+        except AtlineError:
+            if switching:
+                cycle.use(before)
+            raise
+        self._products.accept(change)
+        cycle.analysis.recall(change.note, moment.uptime_ms)
+        return status.noted(change.note, cycle)
+
+    def _stop_for_room(self, link: Link, full: Reason) -> Reply:
+        """Stop measuring, with the one fault that is shown unstored, and so without a number."""
+        stopped = "measuring stopped for a time, as the disk was full or failing"
+        link.interrupt(Reason("cannot_store", stopped))
+        while self._owed:
+            self._owed.popitem()[1]({"error": full.text + "."})
+        line = faulted(full, self.cycle.analysis.product).record(None, clock.timestamp())
+        line["earlier"] = []
+        self._last = line, clock.now_ms()
+        return {"result": line, "units": {}}

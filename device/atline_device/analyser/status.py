@@ -1,0 +1,107 @@
+"""What a screen needs to know of the instrument and the product."""
+
+from atline_device.analyser import clock
+from atline_device.analyser.products import Shelf
+from atline_device.control.replies import Instrument, Limited, Noted, Reply, Status
+from atline_device.core.counting import Counting
+from atline_device.core.cycle import Cycle
+from atline_device.core.driver import Identity
+from atline_device.core.events import DARK, WHITE, Note
+from atline_device.core.photometry import Photometry
+from atline_device.core.records import Record
+from atline_device.core.references import HOW
+from atline_shared import Reason
+
+
+def of(
+    cycle: Cycle,
+    shelf: Shelf,
+    full: Reason | None,
+    last: tuple[Record, int] | None,
+    heartbeat: int,
+    journal: str,
+) -> Status:
+    now_ms, analysis, product = clock.now_ms(), cycle.analysis, cycle.analysis.product
+    obstacle = full or cycle.lost or analysis.obstacle(now_ms)
+    found: Status = {
+        "heartbeat": heartbeat,
+        "journal": journal,
+        "trigger": cycle.settings.trigger,
+        "counter": cycle.counter,
+        "state": "measuring" if cycle.continuous or cycle.command else "waiting",
+        "connection": "lost" if cycle.lost else "connected" if cycle.identity else "connecting",
+        "disk_full": bool(full),
+        "obstacle": obstacle.text if obstacle else None,
+        "obstacle_code": obstacle.code if obstacle else None,
+        "instrument": instrument(cycle.identity, cycle) if cycle.identity else None,
+        "products": [{"name": name, "model": digest} for name, digest in shelf.models().items()],
+        "product": None,
+        "constituents": _constituents(cycle),
+        "sample": cycle.routine.sample,
+        "references_left_s": None,
+        "references_due": [],
+        "repacks": None,
+        "check": None,
+        "alarm": analysis.alarm if isinstance(analysis, Counting) else None,
+        "last": last[0] if last else None,
+        "last_age_s": (now_ms - last[1]) / 1000 if last else None,
+    }
+    if obstacle or not cycle.identity:
+        found["state"] = "blocked" if obstacle else "starting"
+    if product:
+        name, model, adjustment = product.name, product.model, product.adjustment
+        found["product"] = {
+            "name": name,
+            "model": model.digest,
+            "kind": model.kind,
+            "adjustment": adjustment,
+        }
+    if isinstance(analysis, Photometry):
+        _add_routine(found, analysis, cycle.settings.repacks, now_ms)
+    return found
+
+
+def _add_routine(found: Status, analysis: Photometry, repacks: int, now_ms: int) -> None:
+    found["repacks"] = {"taken": len(analysis.packs), "of": repacks, "sample": analysis.packed}
+    if analysis.referenced:
+        left_s = {k: -(-analysis.references.left_ms(k, now_ms) // 1000) for k in (DARK, WHITE)}
+        found["references_left_s"] = left_s
+        found["references_due"] = [{"command": k, "how": HOW[k]} for k in left_s if not left_s[k]]
+    if product := analysis.product:
+        sample, left_ms = analysis.checks.sample(product), analysis.checks.left_ms(product, now_ms)
+        found["check"] = {
+            "state": analysis.checks.state(product, now_ms),
+            "sample": sample["sample"] if sample else None,
+            "due_in_s": left_ms and -(-left_ms // 1000),
+        }
+
+
+def instrument(identity: Identity, cycle: Cycle) -> Instrument:
+    product = cycle.analysis.product
+    return {
+        "name": f"{identity.name} {identity.serial}".strip(),
+        "channels": len(identity.channels),
+        "product": product.name if product else None,
+        "model": product.model.digest if product else None,
+    }
+
+
+def noted(note: Note, cycle: Cycle) -> Reply:
+    """A note, with whatever still keeps the analyser from measuring."""
+    obstacle = cycle.lost or cycle.analysis.obstacle(clock.now_ms())
+    text, code = (obstacle.text, obstacle.code) if obstacle else (None, None)
+    return {"note": Noted(kind=note.kind, message=note.message, obstacle=text, obstacle_code=code)}
+
+
+def _constituents(cycle: Cycle) -> list[Limited]:
+    product, limit = cycle.analysis.product, cycle.settings.alarm_rate
+    if not cycle.counter:
+        return [
+            Limited(name=c.name, unit=c.unit, decimals=c.decimals, spec=c.spec, warn=c.warn)
+            for c in (product.constituents if product else [])
+        ]
+    specs = {"rate": [None, limit]} if limit else {}
+    return [
+        Limited(name=name, unit=unit, decimals=3 if unit else 0, spec=specs.get(name), warn=None)
+        for name, unit in cycle.analysis.units.items()
+    ]

@@ -1,0 +1,102 @@
+"""Finding and compiling the modules that a board needs."""
+
+import ast
+import sys
+from collections.abc import Iterator
+from importlib.util import find_spec, resolve_name
+from itertools import accumulate
+from pathlib import Path
+from subprocess import PIPE, STDOUT
+
+from atline_device.core.cycle import Cycle
+from atline_device.core.drivers import BUILT_IN
+from atline_shared import AtlineError, Model
+
+# Every MicroPython board has these of the standard library's modules.
+ON_BOARD = {
+    "array", "binascii", "collections", "errno", "gc", "hashlib", "heapq", "io", "json", "machine",
+    "math", "micropython", "os", "random", "re", "struct", "sys", "time",
+}  # fmt: skip
+
+
+def _source(module: str) -> Path:
+    spec = None if module.partition(".")[0] in sys.stdlib_module_names else find_spec(module)
+    if not (spec and spec.origin and spec.origin.endswith(".py")):
+        raise AtlineError(f"the driver imports {module}, which a board cannot have. Do without it.")
+    return Path(spec.origin)
+
+
+def _imports(statements: list[ast.stmt], package: str) -> Iterator[str]:
+    """The modules that these always import. Those for types, or within functions, do not count."""
+    for statement in statements:
+        if isinstance(statement, ast.Try) and statement.handlers:
+            yield from _imports(statement.handlers[0].body, package)  # A board takes the fallback.
+        elif isinstance(statement, ast.Import):
+            yield from (alias.name for alias in statement.names)
+        elif isinstance(statement, ast.ImportFrom):
+            yield (
+                module := resolve_name("." * statement.level + (statement.module or ""), package)
+            )
+            if module not in ON_BOARD and _source(module).stem == "__init__":
+                inside = (f"{module}.{alias.name}" for alias in statement.names)
+                yield from filter(find_spec, inside)
+
+
+def modules_for(cycle: Cycle, model: Model | None) -> list[str]:
+    """The portable modules that this instrument and model need, and no others."""
+    parts = (cycle.driver, cycle.analysis, model, model and model.classifier)
+    waiting = ["atline_device.board.run", *(type(part).__module__ for part in parts if part)]
+    waiting += (
+        []
+        if cycle.settings.instrument in BUILT_IN
+        else [cycle.settings.instrument.partition(":")[0]]
+    )
+    needed: set[str] = set()
+    while waiting:
+        module = waiting.pop()
+        if module and module not in needed | ON_BOARD:
+            needed.add(module)
+            source, parent = _source(module), module.rpartition(".")[0]
+            package = module if source.stem == "__init__" else parent
+            waiting += [parent, *_imports(ast.parse(source.read_bytes()).body, package)]
+    return sorted(needed)
+
+
+def _lean(source: Path) -> bytes:
+    """The source, less what would take a board's memory and never run there.
+
+    That is the imports for annotations, and the checks and help texts of options.
+    """
+    lines = source.read_bytes().splitlines(keepends=True)
+    text, starts, cuts = b"".join(lines), [0, 0, *accumulate(map(len, lines))], []
+    for node in ast.walk(ast.parse(text)):
+        match node:
+            case ast.If(test=ast.Name("TYPE_CHECKING"), orelse=[]):
+                kept = "pass"
+            case ast.Call(func=ast.Name("option"), args=[default, *_]):
+                kept = f"option({ast.unparse(default)}, None)"
+            case _:
+                continue
+        end = starts[node.end_lineno or 0] + (node.end_col_offset or 0)
+        cuts.append((starts[node.lineno] + node.col_offset, end, kept.encode()))
+    for start, end, replacement in sorted(cuts, reverse=True):
+        text = text[:start] + replacement + text[end:]
+    return text
+
+
+def compiled(module: str, folder: Path) -> int:
+    """Write a module's bytecode, and give its size."""
+    try:
+        import mpy_cross
+    except ImportError:
+        raise AtlineError("bundle needs MicroPython's compiler: pip install mpy-cross") from None
+    source = _source(module)
+    name = Path(*module.split("."), "__init__" if source.stem == "__init__" else "")
+    target = folder / name.with_suffix(".mpy")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    flags = ["-O3", "-s", name.name, "-o", str(target), "-"]
+    process = mpy_cross.run(*flags, stdin=PIPE, stdout=PIPE, stderr=STDOUT)
+    complaint = process.communicate(_lean(source))[0].decode(errors="replace")
+    if process.returncode:
+        raise AtlineError(f"mpy-cross cannot compile {source}: {complaint.strip()}")
+    return target.stat().st_size

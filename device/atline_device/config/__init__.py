@@ -1,0 +1,1 @@
+"""Configuration: the TOML file, overridden by flags."""

@@ -1,0 +1,90 @@
+"""The shapes of what the run answers, as docs/control-socket.md explains them."""
+
+from typing import Literal, TypedDict
+
+from atline_device.core.records import Adjustment, Record
+
+
+class Instrument(TypedDict):
+    name: str
+    channels: int
+    product: str | None
+    model: str | None
+
+
+class Held(TypedDict):
+    name: str
+    model: str
+
+
+class Selected(Held):
+    kind: str
+    adjustment: Adjustment
+
+
+class Limited(TypedDict):
+    name: str
+    unit: str
+    decimals: int
+    spec: list[float | None] | None
+    warn: list[float | None] | None
+
+
+class Due(TypedDict):
+    command: str
+    how: str
+
+
+class Repacks(TypedDict):
+    taken: int
+    of: int
+    sample: str
+
+
+class Standing(TypedDict):
+    state: str
+    sample: str | None
+    due_in_s: int | None
+
+
+class Obstructed(TypedDict):
+    obstacle: str | None
+    obstacle_code: str | None
+
+
+class Status(Obstructed):
+    heartbeat: int
+    journal: str
+    trigger: str
+    counter: bool
+    state: Literal["starting", "waiting", "measuring", "blocked"]
+    connection: Literal["connecting", "connected", "lost"]
+    disk_full: bool
+    instrument: Instrument | None
+    products: list[Held]
+    product: Selected | None
+    constituents: list[Limited]
+    sample: str
+    references_left_s: dict[str, int] | None
+    references_due: list[Due]
+    repacks: Repacks | None
+    check: Standing | None
+    alarm: str | None
+    last: Record | None
+    last_age_s: float | None
+
+
+class Noted(Obstructed):
+    kind: str
+    message: str
+
+
+class Reply(TypedDict, total=False):
+    """A reply holds one of these, or a result with its units."""
+
+    result: Record
+    units: dict[str, str]
+    note: Noted
+    instrument: Instrument
+    status: Status
+    error: str
