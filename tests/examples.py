@@ -4,8 +4,10 @@
 |---|---|
 | `sh`, `python` | Run in page order, in one folder that starts with tecator.csv |
 | `text`, straight after one of those | All that it prints, on stdout and stderr |
-| `toml` | Must parse. If its first line is `# NAME.toml`, it is written to that file |
+| `toml` | Must parse |
 | `console` | Cannot run here, as it needs root, real hardware or a browser |
+
+A block whose first line is a comment such as `# line1.toml` is also written to that file.
 
 A page has one shell and one Python, so variables and background jobs last from block to block. A
 command must succeed, unless its line ends in a comment such as `# exits with 1`.
@@ -132,8 +134,8 @@ def run_examples(examples, scratch):
         for number, (language, text, prints) in enumerate(examples):
             if language == "toml":
                 tomllib.loads(text)
-                if named := re.match(r"# ([\w-]+\.toml)\n", text):
-                    (folder / named[1]).write_text(text, "utf-8")
+            if named := re.match(r"# ([\w-]+\.\w+)\n", text):
+                (folder / named[1]).write_text(text, "utf-8")
             if language not in INTERPRETERS:
                 continue
             path, process = scratch / f"block{number}", started(language)

@@ -1,7 +1,7 @@
-import numpy as np
 import re
 from typing import get_args
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -10,11 +10,11 @@ from atline_shared import Evaluation, Reason, judge, load_model, reading_fault
 from atline_shared.constituent import Constituent
 from atline_shared.ops_loops import LoopOps
 from atline_shared.ops_numpy import NumpyOps
-from atline_shared.text import cell_text, spreadsheet_cell
-from atline_shared.views import Views
 from atline_shared.reasons import Code
+from atline_shared.text import cell_text, spreadsheet_cell
 from atline_shared.verdicts import verdict_of
-from tests.support import ROOT, FIXTURES
+from atline_shared.views import Views
+from tests.support import FIXTURES, ROOT
 
 BACK_ENDS = [NumpyOps(), NumpyOps(32), LoopOps()]
 MODELS = [load_model(FIXTURES / "tecator.atl", ops) for ops in BACK_ENDS]

@@ -7,15 +7,15 @@ import tempfile
 from pathlib import Path
 
 from atline_device.bundle.board import Board
-from atline_device.bundle.code import compiled, modules_for
+from atline_device.bundle.code import modules_for, write_code
 from atline_device.bundle.footprint import heap_needed
+from atline_device.bundle.trimming import OURS
 from atline_device.core.cycle import Cycle
 from atline_device.core.product import Product
 from atline_device.core.settings import Settings
 from atline_shared import AtlineError, Model, load_model
 
 MOST_CHANNELS = 128  # The estimate of memory was not tried beyond that.
-PACKAGES = ("atline_device", "atline_shared")
 MAIN = """\
 import gc
 
@@ -67,7 +67,7 @@ def _deliver(draft: Path, output: Path) -> None:
         earlier = (output / "atline_device" / "board" / "run.mpy").exists()
         if output.exists() and any(output.iterdir()) and not earlier:
             raise AtlineError(f"{output} holds other files. Give an empty or new folder.")
-        for package in PACKAGES if earlier else ():
+        for package in OURS if earlier else ():
             shutil.rmtree(output / package, ignore_errors=True)
         (output / "model.atl").unlink(missing_ok=True)
         shutil.copytree(draft, output, dirs_exist_ok=True, copy_function=shutil.copyfile)
@@ -86,7 +86,7 @@ def write(output: Path, settings: Settings, path: Path | None, baud: int, board:
         _check_model(model, path)
     with tempfile.TemporaryDirectory() as temporary:
         draft = Path(temporary) / "bundle"
-        code_bytes = sum(compiled(module, draft) for module in modules_for(cycle, model))
+        code_bytes = write_code(modules_for(cycle, model), draft)
         needed_kb = _check_room(code_bytes, path.read_bytes() if path else None, board)
         if path:
             shutil.copyfile(path, draft / "model.atl")

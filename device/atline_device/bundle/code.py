@@ -4,10 +4,10 @@ import ast
 import sys
 from collections.abc import Iterator
 from importlib.util import find_spec, resolve_name
-from itertools import accumulate
 from pathlib import Path
 from subprocess import PIPE, STDOUT
 
+from atline_device.bundle.trimming import trimmed
 from atline_device.core.cycle import Cycle
 from atline_device.core.drivers import BUILT_IN
 from atline_shared import AtlineError, Model
@@ -62,41 +62,19 @@ def modules_for(cycle: Cycle, model: Model | None) -> list[str]:
     return sorted(needed)
 
 
-def _lean(source: Path) -> bytes:
-    """The source, less what would take a board's memory and never run there.
-
-    That is the imports for annotations, and the checks and help texts of options.
-    """
-    lines = source.read_bytes().splitlines(keepends=True)
-    text, starts, cuts = b"".join(lines), [0, 0, *accumulate(map(len, lines))], []
-    for node in ast.walk(ast.parse(text)):
-        match node:
-            case ast.If(test=ast.Name("TYPE_CHECKING"), orelse=[]):
-                kept = "pass"
-            case ast.Call(func=ast.Name("option"), args=[default, *_]):
-                kept = f"option({ast.unparse(default)}, None)"
-            case _:
-                continue
-        end = starts[node.end_lineno or 0] + (node.end_col_offset or 0)
-        cuts.append((starts[node.lineno] + node.col_offset, end, kept.encode()))
-    for start, end, replacement in sorted(cuts, reverse=True):
-        text = text[:start] + replacement + text[end:]
-    return text
-
-
-def compiled(module: str, folder: Path) -> int:
-    """Write a module's bytecode, and give its size."""
+def write_code(modules: list[str], folder: Path) -> int:
+    """Write the modules' bytecode, and give its size."""
     try:
         import mpy_cross
     except ImportError:
         raise AtlineError("bundle needs MicroPython's compiler: pip install mpy-cross") from None
-    source = _source(module)
-    name = Path(*module.split("."), "__init__" if source.stem == "__init__" else "")
-    target = folder / name.with_suffix(".mpy")
-    target.parent.mkdir(parents=True, exist_ok=True)
-    flags = ["-O3", "-s", name.name, "-o", str(target), "-"]
-    process = mpy_cross.run(*flags, stdin=PIPE, stdout=PIPE, stderr=STDOUT)
-    complaint = process.communicate(_lean(source))[0].decode(errors="replace")
-    if process.returncode:
-        raise AtlineError(f"mpy-cross cannot compile {source}: {complaint.strip()}")
-    return target.stat().st_size
+    for module, text in trimmed({each: _source(each).read_bytes() for each in modules}).items():
+        name = Path(*module.split("."), "__init__" if _source(module).stem == "__init__" else "")
+        target = folder / name.with_suffix(".mpy")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        flags = ["-O3", "-s", name.name, "-o", str(target), "-"]
+        process = mpy_cross.run(*flags, stdin=PIPE, stdout=PIPE, stderr=STDOUT)
+        complaint = process.communicate(text)[0].decode(errors="replace")
+        if process.returncode:
+            raise AtlineError(f"mpy-cross cannot compile {_source(module)}: {complaint.strip()}")
+    return sum(path.stat().st_size for path in folder.rglob("*.mpy"))

@@ -14,7 +14,7 @@ FEW_CHANNELS = 18  # assumed where no model says
 
 def heap_needed(code_bytes: int, model_file: bytes | None) -> int:
     """Matrices stay on flash, so what counts is how many arrays there are, and how long."""
-    code = 10_000 + 2.75 * code_bytes
+    code = 15_000 + 2.75 * code_bytes
     if model_file is None:
         return round(code + 350 * FEW_CHANNELS)
     header_bytes = struct.unpack_from(PREAMBLE, model_file)[2]

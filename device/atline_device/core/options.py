@@ -37,9 +37,11 @@ def declared(kind: "type[Any]") -> "dict[str, Declaration]":
 class Options:
     def __init__(self, **given: object) -> None:
         for name, each in declared(type(self)).items():
-            setattr(self, name, given.pop(name, each.default))
-        for name in given:
-            raise AtlineError(f"{type(self).__name__} has no option {name!r}.")
+            setattr(self, name, each.default)
+        for name, value in given.items():
+            if not hasattr(type(self), name):
+                raise AtlineError(f"{type(self).__name__} has no option {name!r}.")
+            setattr(self, name, value)
 
 
 def parsed(parse: "Parse", value: object, place: str) -> "Any":

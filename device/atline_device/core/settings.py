@@ -1,6 +1,6 @@
 """How to measure, in groups by the instruments that each applies to. A driver adds its own."""
 
-from atline_device.core.options import Options, choice, declared, number, option, text
+from atline_device.core.options import Options, choice, number, option, text
 
 WEEK_S = 7 * 24 * 3600
 
@@ -44,8 +44,8 @@ class Settings(ForAny, ForPhotometers, ForIntensities, ForCounters):
     """Settings are plain values, so that the journal and a board can keep `chosen` as JSON."""
 
     def __init__(self, **chosen: object) -> None:
-        ours = declared(Settings)
-        super().__init__(**{name: chosen[name] for name in chosen if name in ours})
+        ours = [name for name in chosen if hasattr(Settings, name)]
+        super().__init__(**{name: chosen[name] for name in ours})
         self.for_driver = {name: chosen[name] for name in chosen if name not in ours}
         self.chosen = chosen
 
