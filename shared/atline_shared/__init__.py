@@ -1,6 +1,6 @@
 """The model file and the one scorer: reading -> values -> verdict.
 
-Everything here but `ops_numpy`, `batch` and `hints` runs unchanged on MicroPython.
+The scorer runs unchanged on MicroPython, which never imports the modules that need numpy or typing.
 """
 
 from atline_shared.errors import AtlineError, ChannelError, ModelError

@@ -6,22 +6,24 @@ from atline_shared.verdicts import Observation
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
+    from typing import Any
 
-    from atline_shared.hints import Array, Checks, Number, Ops, Part
+    from atline_shared.header import ClassifierPart, KernelRule, LinearRule, NeighboursRule
+    from atline_shared.hints import Array, Checks, Number, Ops
     from atline_shared.views import Views
 
-    Rule = Callable[[Array], Array]
+    Evidence = Callable[[Array], Array]
 
 PROBABILITY = "probability"  # its name among a result's values
 # Added to each class's share of a vote, as a few neighbours can never rule a class out.
 DOUBT = 0.02
 
 
-def _linear(part: "Part", ops: "Ops") -> "Rule":
+def _linear(part: "LinearRule", ops: "Ops") -> "Evidence":
     return lambda scores: scores + part["intercepts"]
 
 
-def _neighbours(part: "Part", ops: "Ops") -> "Rule":
+def _neighbours(part: "NeighboursRule", ops: "Ops") -> "Evidence":
     """A vote that fades to nothing at the next neighbour out, so that ties decide nothing."""
 
     def neighbours(scores: "Array") -> "Array":
@@ -33,7 +35,7 @@ def _neighbours(part: "Part", ops: "Ops") -> "Rule":
     return neighbours
 
 
-def _kernel(part: "Part", ops: "Ops") -> "Rule":
+def _kernel(part: "KernelRule", ops: "Ops") -> "Evidence":
     def kernel(scores: "Array") -> "Array":
         squares = ops.distances(scores, part["centres"])
         weights = closeness(squares, part["bandwidth"], part["floor"], ops)
@@ -43,7 +45,11 @@ def _kernel(part: "Part", ops: "Ops") -> "Rule":
 
 
 # Each turns a view into the evidence for every class, on a logarithmic scale.
-RULES = {"kernel": _kernel, "linear": _linear, "neighbours": _neighbours}
+RULES: "dict[str, Callable[[Any, Ops], Evidence]]" = {
+    "kernel": _kernel,
+    "linear": _linear,
+    "neighbours": _neighbours,
+}
 
 
 def softmax(evidence: "Array", ops: "Ops") -> "Array":
@@ -63,11 +69,9 @@ def _likeliest(probabilities: "Sequence[Number]") -> "tuple[Number, Number]":
 class Classifier:
     """It measures the probability of every class."""
 
-    def __init__(self, part: "Part", views: "Views") -> None:
-        self.name: str = part["name"]
-        self.classes: list[str] = part["classes"]
-        self.accept: list[str] | None = part["accept"]
-        self.sure: float = part["sure"]
+    def __init__(self, part: "ClassifierPart", views: "Views") -> None:
+        self.name, self.classes = part["name"], part["classes"]
+        self.accept, self.sure = part["accept"], part["sure"]
         self.tolerances: list[float] = [0.01] * len(self.classes)
         self._view, self._ops = views.add(part["view"]), views.ops
         self._rule = RULES[part["rule"]["kind"]](part["rule"], views.ops)

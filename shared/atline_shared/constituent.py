@@ -7,7 +7,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from atline_shared.hints import Array, Checks, Number, Part
+    from atline_shared.header import ConstituentPart, Limits
+    from atline_shared.hints import Array, Checks, Number
     from atline_shared.views import Views
 
 INFINITY = float("inf")
@@ -16,29 +17,24 @@ INFINITY = float("inf")
 class Constituent:
     """Limits are held in steps of the last digit shown, so that what is shown is what is judged."""
 
-    def __init__(self, part: "Part", views: "Views") -> None:
-        self.name: str = part["name"]
-        self.unit: str = part["unit"]
-        self.decimals: int = part["decimals"]
+    def __init__(self, part: "ConstituentPart", views: "Views") -> None:
+        self.name, self.unit, self.decimals = part["name"], part["unit"], part["decimals"]
         self.steps_per_unit: int = 10**self.decimals
-        self.spec: list[float | None] | None = part["spec"]
-        self.warn: list[float | None] | None = part["warn"]
+        self.spec, self.warn, self.range = part["spec"], part["warn"], part["range"]
         self.spec_steps, self.warn_steps = self._in_steps(self.spec), self._in_steps(self.warn)
-        self.range: list[float] | None = part["range"]
-        self.half_width: float | None = part["half_width"]
-        self.spread_limit: float | None = part["spread_limit"]
+        self.half_width, self.spread_limit = part["half_width"], part["spread_limit"]
         self._intercept = part["intercept"]
         self._heads = [build_head(head, views) for head in part["heads"]]
-        self.tolerances: list[float] = [part["tolerance"]]
+        self.tolerances = [part["tolerance"]]
         self._spread = build_head(part["spread"], views) if part["spread"] else None
-        self.disturbance: Part | None = part.get("disturbance")
+        self.disturbance = part.get("disturbance")
         if self._spread:
             self.tolerances.append(0.01)
         if self.disturbance:
             self._disturbance = build_head(self.disturbance["head"], views)
             self.tolerances.append(0.05 * self.disturbance["limit"])
 
-    def _in_steps(self, limits: "list[float | None] | None") -> "tuple[float, float] | None":
+    def _in_steps(self, limits: "Limits | None") -> "tuple[float, float] | None":
         if limits is None:
             return None
         low, high = limits
@@ -129,11 +125,11 @@ class Estimate(Observation):
         effect = self.constituent.text(self.disturbance)
         return f"noise or an odd channel in the reading may have moved {self.name} by {effect}"
 
-    def _nearest(self, limits: "list[float | None] | None") -> float:
+    def _nearest(self, limits: "Limits | None") -> float:
         ends = [end for end in limits or () if end is not None]
         return min(ends, key=lambda end: abs(end - self.value))
 
-    def _past(self, limits: "list[float | None] | None", kind: str) -> str:
+    def _past(self, limits: "Limits | None", kind: str) -> str:
         limit = self._nearest(limits)
         side = "below" if self.value < limit else "above"
         return f"{self.name} {self.shown()} is {side} the {kind} {self.constituent.text(limit)}"

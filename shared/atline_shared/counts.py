@@ -13,7 +13,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from atline_shared.hints import Array, Checks, Number, Ops, Part
+    from atline_shared.header import CountProcess, Header
+    from atline_shared.hints import Array, Checks, Number, Ops
 
 ALLOWANCE = 0.125  # SDs a count; the sums are quickest for a shift of twice that
 CLOCK_SLACK = 0.05  # of an interval
@@ -35,8 +36,8 @@ def _positive(x: "Number") -> "Number":
 class Tracker:
     """The sequential test's state for one series, or, given arrays of counts, for many at once."""
 
-    def __init__(self, part: "Part", ops: "Ops", number: "Number" = float) -> None:
-        self._part, self._log = part, ops.log
+    def __init__(self, part: "CountProcess", ops: "Ops", number: "Number" = float) -> None:
+        self._part, self._log, self._number = part, ops.log, number
         self._mean = [number(x) for x in part["mean"]]
         self._covariance = [[number(x) for x in row] for row in part["covariance"]]
         self._deviation: list[Number] = [0.0] * len(self._mean)
@@ -84,6 +85,12 @@ class Tracker:
             for row, own in zip(self._covariance, shared)
         ]
         self.position += 1
+
+    def replay(self, series: "Array") -> "tuple[float, float, float]":
+        """The test's statistics after these counts."""
+        for counts in series:
+            self.update(self._number(counts))
+        return self.rise, self.fall, self.burst
 
 
 class CountAlarm(Observation):
@@ -142,11 +149,10 @@ class Monitor:
 
 
 class CountModel(Model):
-    def __init__(self, header: "Part", digest: str, ops: "Ops") -> None:
+    def __init__(self, header: "Header", digest: str, ops: "Ops") -> None:
         super().__init__(header, digest, ops)
-        self.part: Part = header["counts"]
-        self.interval_s: float = self.part["interval_s"]
-        self.series_length: int = self.part["length"]
+        self.part = header["counts"]
+        self.interval_s, self.series_length = self.part["interval_s"], self.part["length"]
 
     def monitor(self) -> Monitor:
         return Monitor(self)
@@ -167,16 +173,10 @@ class CountModel(Model):
     def evaluate(self, values: "Sequence[float]") -> Evaluation:
         raise ModelError("a count model judges a series: use monitor().update(counts, seconds)")
 
-    def replay(self, series: "Array", number: "Number" = float) -> "list[float]":
-        """The test's statistics after some counts, computed in the float type `number`."""
-        tracker = Tracker(self.part, self.ops, number)
-        for counts in series:
-            tracker.update(number(counts))
-        return [tracker.rise, tracker.fall, tracker.burst]
-
     def self_test(self) -> None:
         super().self_test()
         example = self.part["example"]
-        for got, expected in zip(self.replay(example["counts"]), example["numbers"]):
+        found = Tracker(self.part, self.ops).replay(example["counts"])
+        for got, expected in zip(found, example["numbers"]):
             if not abs(got - expected) <= self.part["tolerance"]:
                 raise ModelError(f"the self-test gave {got} for {expected}; export the model again")

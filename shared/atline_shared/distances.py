@@ -2,14 +2,15 @@
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from atline_shared.hints import Array, Measure, Number, Ops, Part
+    from atline_shared import header
+    from atline_shared.hints import Array, Measure, Measures, Number, Ops
     from atline_shared.views import Views
 
 # Keeps the logarithm finite for a spectrum that equals a reference.
 FLOOR = 1e-3
 
 
-def _modal(part: "Part", view: int, ops: "Ops") -> "Measure":
+def _modal(part: "header.Modal", view: int, ops: "Ops") -> "Measure":
     """Modal depth: a soft minimum of the whitened squared distances to the references."""
     axes, columns = part["axes"], part["axes"].T
     gain, ridge, references = part["gain"], part["ridge"], part["references"]
@@ -27,12 +28,12 @@ def _modal(part: "Part", view: int, ops: "Ops") -> "Measure":
     return modal
 
 
-def _peak(part: "Part", view: int, ops: "Ops") -> "Measure":
+def _peak(part: "header.Peak", view: int, ops: "Ops") -> "Measure":
     """The largest squared value of a standardised view: one odd channel is enough."""
     return lambda seen: ops.log(ops.largest(seen[view] * seen[view]) + FLOOR)
 
 
-def _simca(part: "Part", view: int, ops: "Ops") -> "Measure":
+def _simca(part: "header.Simca", view: int, ops: "Ops") -> "Measure":
     """The weighted sum of the score distance and the squared residual."""
     axes, columns, gain, ridge = part["axes"], part["axes"].T, part["gain"], part["ridge"]
     dot = ops.dot
@@ -46,7 +47,7 @@ def _simca(part: "Part", view: int, ops: "Ops") -> "Measure":
     return simca
 
 
-def _band(part: "Part", view: int, ops: "Ops") -> "Measure":
+def _band(part: "header.Band", view: int, ops: "Ops") -> "Measure":
     """Minus the logarithm of the adjusted band depth, of order 2 and in the supremum norm."""
     excursions = ops.excursions(part["references"])
 
@@ -67,7 +68,7 @@ def infimal_depth(
     return least, ops.mean(ops.positive((counts - least) * -1 + 1))
 
 
-def _infimal(part: "Part", view: int, ops: "Ops") -> "Measure":
+def _infimal(part: "header.Infimal", view: int, ops: "Ops") -> "Measure":
     """Between 0 and 1, and in order of depth first and area second.
 
     Outside the references' envelope it is the area, shrunk a little towards a half.
@@ -82,17 +83,23 @@ def _infimal(part: "Part", view: int, ops: "Ops") -> "Measure":
     return infimal
 
 
-DISTANCES = {"band": _band, "infimal": _infimal, "modal": _modal, "peak": _peak, "simca": _simca}
+DISTANCES: "Measures" = {
+    "band": _band,
+    "infimal": _infimal,
+    "modal": _modal,
+    "peak": _peak,
+    "simca": _simca,
+}
 
 
-def deviations(part: "Part", centred: "Array") -> "Array":
+def deviations(part: "header.Distance", centred: "Array") -> "Array":
     """What each point of a distance's view adds to it, with its sign."""
-    if "axes" not in part:
+    if part["kind"] != "modal" and part["kind"] != "simca":
         return centred
     scores = centred.dot(part["axes"].T)
     residual = centred - scores.dot(part["axes"])
     return (scores * part["gain"]).dot(part["axes"]) + residual / part["ridge"] ** 0.5
 
 
-def build_distance(part: "Part", views: "Views") -> "Measure":
+def build_distance(part: "header.Distance", views: "Views") -> "Measure":
     return DISTANCES[part["kind"]](part, views.add(part["view"]), views.ops)

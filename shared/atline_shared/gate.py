@@ -9,7 +9,8 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Any
 
-    from atline_shared.hints import Array, Checks, Number, Ops, Part
+    from atline_shared.header import GatePart
+    from atline_shared.hints import Array, Checks, Number, Ops
     from atline_shared.reasons import Code
     from atline_shared.views import Views
 
@@ -23,16 +24,14 @@ def join_distances(distances: "Array", location: "Array", scale: "Array", ops: "
 
 class Gate:
     def __init__(
-        self, part: "Part", views: "Views", channels: "Sequence[Any]" = (), unit: str = ""
+        self, part: "GatePart", views: "Views", channels: "Sequence[Any]" = (), unit: str = ""
     ) -> None:
-        self.method: str = part["method"]
-        self.coverage: float = part["coverage"]
-        self.limit: float = part["limit"]
-        self.verdict: str = part["verdict"]
+        self.method, self.coverage = part["method"], part["coverage"]
+        self.limit, self.verdict = part["limit"], part["verdict"]
         self.code: Code = "unlike_calibration" if self.verdict == OUTLIER else "not_conforming"
         # The lowest and the highest training reading in each channel, for drawing.
-        self.band: dict[str, Array] | None = part.get("band")
-        self.tolerances: list[float] = [part["tolerance"]]
+        self.band = part["band"]
+        self.tolerances = [part["tolerance"]]
         self._part, self._views, self._channels, self._unit = part, views, channels, unit
         self._distances = [build_distance(distance, views) for distance in part["distances"]]
         self._places = [views.add(distance["view"]) for distance in part["distances"]]

@@ -9,13 +9,13 @@ from atline_shared.reasons import Code
 Array: TypeAlias = Any
 # A number for each spectrum: a float for one spectrum, a column for a batch.
 Number: TypeAlias = Any
-# One part of a model as the file describes it, with its arrays unpacked.
-Part: TypeAlias = dict[str, Any]
 # Whether a rule holds, the code if it does not, and how to put that in words.
 Check: TypeAlias = tuple[Any, Code, Callable[[], str]]
 Checks: TypeAlias = Iterator[Check]
 # Takes every view of a spectrum, and gives one number.
 Measure: TypeAlias = Callable[[list[Array]], Number]
+# For each kind of part, what makes its measure from the part and the place of its view.
+Measures: TypeAlias = dict[str, Callable[[Any, int, "Ops"], Measure]]
 
 
 class Ops(Protocol):

@@ -1,32 +1,42 @@
 """Opening a model file, which must prove itself before it is used."""
 
 import io
+import sys
 
 from atline_shared.errors import ModelError
 from atline_shared.model import DEFAULT_OPS, Model
-from atline_shared.modelfile import decode
+from atline_shared.modelfile import decode, verified_digest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from os import PathLike
     from typing import BinaryIO
 
+    from atline_shared.header import Header
     from atline_shared.hints import Ops
 
 
-def _proven(file: "BinaryIO", ops: "Ops") -> Model:
-    try:
-        header, digest = decode(file, ops)
-        if header["kind"] == "counts":
-            from atline_shared.counts import CountModel  # A photometer's board need not hold it.
+def _model(header: "Header", digest: str, ops: "Ops") -> Model:
+    if header["kind"] == "counts":
+        from atline_shared.counts import CountModel  # A photometer's board need not hold it.
 
-            model: Model = CountModel(header, digest, ops)
-        else:
-            model = Model(header, digest, ops)
+        return CountModel(header, digest, ops)
+    return Model(header, digest, ops)
+
+
+def _proven(file: "BinaryIO", ops: "Ops") -> Model:
+    digest, model = verified_digest(file), None
+    try:
+        if sys.implementation.name != "micropython":
+            from atline_shared.checking import checked_model
+
+            model = checked_model(file, digest, _model)
+        if model is None or ops is not DEFAULT_OPS:  # The check works on numpy's arrays alone.
+            model = _model(decode(file, ops), digest, ops)
         model.self_test()
-    except (LookupError, TypeError, ValueError, AttributeError) as error:
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise ModelError(
-            f"the file holds a part that this atline does not know ({error!r}); upgrade atline"
+            f"the header is malformed ({error}); remake it, or upgrade atline"
         ) from None
     return model
 

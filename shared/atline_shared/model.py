@@ -25,7 +25,8 @@ if TYPE_CHECKING:
 
     from atline_shared.batch import Results
     from atline_shared.classifier import Classifier
-    from atline_shared.hints import Array, Number, Ops, Part
+    from atline_shared.header import ClassifierPart, Header
+    from atline_shared.hints import Array, Number, Ops
 
 # A reading whose channels differ by under a millionth of their size is flat. Testing for an SD of
 # zero would miss 0.1 in every channel, whose mean is not exactly 0.1.
@@ -54,7 +55,7 @@ def reading_fault(values: "Sequence[float]") -> "Reason | None":
     return _fault(measure(DEFAULT_OPS.vector(values)))
 
 
-def _classifier(part: "Part", views: Views) -> "Classifier":
+def _classifier(part: "ClassifierPart", views: Views) -> "Classifier":
     from atline_shared.classifier import Classifier  # A board need not hold it otherwise.
 
     return Classifier(part, views)
@@ -63,13 +64,12 @@ def _classifier(part: "Part", views: Views) -> "Classifier":
 class Model:
     """One product's model. It never changes once loaded, and keeps no state between readings."""
 
-    def __init__(self, header: "Part", digest: str, ops: "Ops") -> None:
+    def __init__(self, header: "Header", digest: str, ops: "Ops") -> None:
         self.header, self.digest, self.ops = header, digest, ops
-        self.kind: str = header["kind"]
-        self.product: str = header["product"]
+        self.kind, self.product = header["kind"], header["product"]
         self.channels: list[Any] = header["channels"]
-        self.unit: str = header["unit"]
-        self.settings: dict[str, Any] = header["settings"]
+        self.unit, self.settings = header["unit"], header["settings"]
+        self._channel_tolerance = header["tolerance"]
         self._views = Views(ops)
         self.constituents = [Constituent(part, self._views) for part in header["constituents"]]
         classifier, gate = header.get("classifier"), header["gate"]
@@ -113,7 +113,7 @@ class Model:
 
     def match(self, channels: "Sequence[Any]", unit: str = "") -> "list[int]":
         """Where each of the model's channels is among `channels`. Extra ones are ignored."""
-        return match_channels(self.channels, self.unit, self.header["tolerance"], channels, unit)
+        return match_channels(self.channels, self.unit, self._channel_tolerance, channels, unit)
 
     def evaluate(self, values: "Sequence[float]") -> Evaluation:
         """Evaluate one reading, given in the order of `channels`."""
@@ -136,7 +136,8 @@ class Model:
 
     def shed(self) -> None:
         """Free what only describes the model, for a board that will do nothing but score."""
-        self.header = {"tolerance": self.header["tolerance"]}
+        # MicroPython's `del` would keep the value alive, in its old slot.
+        self.header = None  # type: ignore[assignment]
         self._views.seal()
 
     def self_test(self) -> None:

@@ -1,4 +1,4 @@
-"""Decoding the .atl file. docs/model-file.md describes it; `atline.export` writes it."""
+"""Decoding the .atl file. docs/model-file.md describes it, and `atline.modelfile` writes it."""
 
 import binascii
 import hashlib
@@ -11,7 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, BinaryIO
 
-    from atline_shared.hints import Array, Ops, Part
+    from atline_shared.hints import Array, Ops
 
 # The line endings and the high bit reveal a copy that was made in text mode.
 MAGIC = b"\x89ATL\r\n\x1a\n"
@@ -19,12 +19,12 @@ VERSION = 1
 PREAMBLE = "<8sIII"  # magic, format version, bytes of header, bytes of arrays
 PREAMBLE_BYTES = struct.calcsize(PREAMBLE)
 DIGEST_BYTES = 32
-PIECE_BYTES = 2048
-MOST_BYTES = 256 * 1024 * 1024
+PIECE_BYTES = 2048  # hashed at a time; small enough for a board's heap
+MOST_BYTES = 256 * 1024 * 1024  # A judgement: far beyond what any fit needs.
 
 
 def file_size(preamble: bytes) -> int:
-    """How long the file that starts so must be."""
+    """The length in bytes that a file with this preamble must have."""
     if not preamble or preamble[: len(MAGIC)] != MAGIC[: len(preamble)]:
         raise ModelError("this is not an atline model; give an .atl file that atline wrote")
     if len(preamble) < PREAMBLE_BYTES:
@@ -40,8 +40,8 @@ def file_size(preamble: bytes) -> int:
     return size
 
 
-def _verified_digest(file: "BinaryIO") -> bytes:
-    """The file is hashed a little at a time, as a board cannot hold it beside its arrays."""
+def verified_digest(file: "BinaryIO") -> str:
+    """The SHA-256 that identifies the model. It is taken in pieces, which a board can hold."""
     preamble = file.read(PREAMBLE_BYTES)
     size, running = file_size(preamble), hashlib.sha256(preamble)
     left = size - PREAMBLE_BYTES - DIGEST_BYTES
@@ -54,26 +54,27 @@ def _verified_digest(file: "BinaryIO") -> bytes:
         raise ModelError(f"the file is cut short, {file.tell()} bytes of {size}; copy it again")
     if stated != digest:
         raise ModelError("the file is damaged, as its checksum is wrong; copy it again")
-    return digest
+    return binascii.hexlify(digest).decode()
 
 
-def decode(file: "BinaryIO", ops: "Ops") -> "tuple[Part, str]":
-    """The header with its arrays in place, and the SHA-256 that identifies the model."""
-    digest = _verified_digest(file)
+def parse(file: "BinaryIO") -> "Any":
+    """The header as plain JSON. The arrays are next in the file."""
     file.seek(0)
-    header = json.loads(file.read(struct.unpack(PREAMBLE, file.read(PREAMBLE_BYTES))[2]))
-    arrays = [ops.unpack(file, typecode, shape) for typecode, shape in header.pop("arrays")]
-    return _resolve(header, arrays), binascii.hexlify(digest).decode()
+    return json.loads(file.read(struct.unpack(PREAMBLE, file.read(PREAMBLE_BYTES))[2]))
 
 
-def _resolve(node: "Any", arrays: "list[Array]") -> "Any":
+def with_arrays(node: "Any", arrays: "list[Array]") -> "Any":
     """Put arrays where the header refers to them, in place, as a board has little memory."""
-    if isinstance(node, dict):
-        if isinstance(node.get("$array"), int):
-            return arrays[node["$array"]]
-        for key in node:
-            node[key] = _resolve(node[key], arrays)
-    elif isinstance(node, list):
-        for place, item in enumerate(node):
-            node[place] = _resolve(item, arrays)
+    if isinstance(node, dict) and isinstance(node.get("$array"), int):
+        return arrays[node["$array"]]
+    if isinstance(node, (dict, list)):
+        for key in node if isinstance(node, dict) else range(len(node)):
+            node[key] = with_arrays(node[key], arrays)
     return node
+
+
+def decode(file: "BinaryIO", ops: "Ops") -> "Any":
+    """The header with its arrays in place, as parsed JSON that nothing has checked."""
+    plain = parse(file)
+    arrays = [ops.unpack(file, typecode, shape) for typecode, shape in plain.pop("arrays")]
+    return with_arrays(plain, arrays)

@@ -52,7 +52,7 @@ class _Misfit(Exception):
     """What a value must be, and the keys that lead to it, which are added on the way out."""
 
     def __init__(self, be: str) -> None:
-        self.be, self.path, self.at_tag = be, "", False
+        self.be, self.path, self.at_tag, self.instead = be, "", False, ""
 
 
 _PLAIN: dict[object, Must] = {
@@ -81,7 +81,7 @@ def checked(kind: object, value: object, place: str) -> Any:
     try:
         return _checker(kind)(value)
     except _Misfit as misfit:
-        raise AtlineError(f"{place}{misfit.path} must be {misfit.be}") from None
+        raise AtlineError(f"{place}{misfit.path} must be {misfit.be}{misfit.instead}") from None
     except RecursionError:
         raise AtlineError(f"{place} is nested too deeply") from None
 
@@ -125,6 +125,8 @@ def _within(key: str | int, check: Checker, value: object, tag: bool = False) ->
     except _Misfit as misfit:
         misfit.path = (f"[{key}]" if isinstance(key, int) else f".{key[:40]}") + misfit.path
         misfit.at_tag = tag
+        if tag and isinstance(value, str):
+            misfit.instead = f", not {value[:40]!r}"
         raise
 
 

@@ -6,8 +6,10 @@ A view is `None` for the reading itself, or a part with an `op` and the views th
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Hashable
+    from typing import Any
 
-    from atline_shared.hints import Array, Ops, Part
+    from atline_shared import header
+    from atline_shared.hints import Array, Ops
 
     Step = Callable[..., Array]
 
@@ -15,7 +17,7 @@ if TYPE_CHECKING:
 TINY = 1e-30
 
 
-def _snv(part: "Part", ops: "Ops") -> "Step":
+def _snv(part: "header.Plain", ops: "Ops") -> "Step":
     def snv(a: "Array") -> "Array":
         centred = a - ops.mean(a)
         return centred * (ops.dot(centred, centred) / ops.width(a) + TINY) ** -0.5
@@ -23,46 +25,46 @@ def _snv(part: "Part", ops: "Ops") -> "Step":
     return snv
 
 
-def _msc(part: "Part", ops: "Ops") -> "Step":
+def _msc(part: "header.Msc", ops: "Ops") -> "Step":
     """Undo the offset and slope of a fit to the reference. `slope` is that fit's weights."""
     return lambda a: (a - ops.mean(a)) / ops.dot(a, part["slope"]) + part["level"]
 
 
-def _absorbance(part: "Part", ops: "Ops") -> "Step":
+def _absorbance(part: "header.Plain", ops: "Ops") -> "Step":
     return lambda a: ops.log(a) * -0.4342944819032518
 
 
-def _centre(part: "Part", ops: "Ops") -> "Step":
+def _centre(part: "header.Centre", ops: "Ops") -> "Step":
     centre = part["centre"]
     return lambda a: a - centre
 
 
-def _scale(part: "Part", ops: "Ops") -> "Step":
+def _scale(part: "header.Scale", ops: "Ops") -> "Step":
     gain = part["gain"]
     return lambda a: a * gain
 
 
-def _project(part: "Part", ops: "Ops") -> "Step":
+def _project(part: "header.OnAxes", ops: "Ops") -> "Step":
     columns = part["axes"].T
     return lambda a: a.dot(columns)
 
 
-def _remove(part: "Part", ops: "Ops") -> "Step":
+def _remove(part: "header.OnAxes", ops: "Ops") -> "Step":
     """What is left beside some axes, formed outright: a difference of norms would cancel."""
     axes, columns = part["axes"], part["axes"].T
     return lambda a: a - a.dot(columns).dot(axes)
 
 
-def _correlate(part: "Part", ops: "Ops") -> "Step":
+def _correlate(part: "header.Correlate", ops: "Ops") -> "Step":
     kernel, step = part["kernel"], part["step"]
     return lambda a: ops.correlate(a, kernel, step)
 
 
-def _reflect(part: "Part", ops: "Ops") -> "Step":
+def _reflect(part: "header.Reflect", ops: "Ops") -> "Step":
     return lambda a: ops.reflect(a, part["width"])
 
 
-def _banded(part: "Part", ops: "Ops") -> "Step":
+def _banded(part: "header.Banded", ops: "Ops") -> "Step":
     """A filter whose taps vary along the axis: each row gives one tap's positions and weights."""
 
     def banded(a: "Array") -> "Array":
@@ -75,7 +77,7 @@ def _banded(part: "Part", ops: "Ops") -> "Step":
     return banded
 
 
-def _despike(part: "Part", ops: "Ops") -> "Step":
+def _despike(part: "header.Despike", ops: "Ops") -> "Step":
     """Pull points that stand far from the running median back into line with their neighbours.
 
     A real band has steep flanks, which raise its allowance. The pull grows gradually, from
@@ -98,7 +100,7 @@ def _despike(part: "Part", ops: "Ops") -> "Step":
     return despike
 
 
-def _baseline(part: "Part", ops: "Ops") -> "Step":
+def _baseline(part: "header.Baseline", ops: "Ops") -> "Step":
     """Subtract a polynomial that is fitted again and again to what lies beneath it."""
     axes, columns = part["axes"], part["axes"].T
 
@@ -112,15 +114,15 @@ def _baseline(part: "Part", ops: "Ops") -> "Step":
     return baseline
 
 
-def _mean(part: "Part", ops: "Ops") -> "Step":
+def _mean(part: "header.Plain", ops: "Ops") -> "Step":
     return lambda a: ops.stack([ops.mean(a)])
 
 
-def _join(part: "Part", ops: "Ops") -> "Step":
+def _join(part: "header.Join", ops: "Ops") -> "Step":
     return lambda a, b: ops.join((a, b))
 
 
-STEPS = {
+STEPS: "dict[str, Callable[[Any, Ops], Step]]" = {
     "absorbance": _absorbance,
     "banded": _banded,
     "baseline": _baseline,
@@ -146,7 +148,7 @@ class Views:
         self._steps: list[tuple[Step, int, int | None]] = []
         self._places: dict[Hashable, int] = {}
 
-    def add(self, view: "Part | None") -> int:
+    def add(self, view: "header.View") -> int:
         """Register a view, and return its place in what `of` returns."""
         if view is None:
             return 0

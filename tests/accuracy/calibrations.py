@@ -9,8 +9,9 @@ from sklearn.cross_decomposition import PLSRegression
 from atline import cross_validate_pls
 from atline.calibration.assessment import assess
 from atline.calibration.fitting import calibrate, rows_for
-from atline.calibration.methods.base import CalibrationRecipe, Mixture
+from atline.calibration.methods.base import Mixture
 from atline.calibration.methods.registry import METHODS, fit_recipe, settle
+from atline.calibration.recipe import CalibrationRecipe
 from atline.calibration.validation import validate_calibration
 from atline.preparation.linalg import rms
 from atline.preparation.pretreat import Pretreatment

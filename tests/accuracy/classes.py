@@ -6,18 +6,18 @@ import numpy as np
 
 from atline.classification.checks import cross_validate
 from atline.classification.fitting import labelled_rows
-from atline.classification.rules import Settings
-from atline.classification.tuning import ClassifierRecipe, fit_classifier
+from atline.classification.recipe import ClassifierRecipe
+from atline.classification.tuning import fit_classifier
 from atline.data import read_table
 from tests.support import TECATOR, dataset
 
 REPEATS = 10
 RECIPES = {
     "lda": ClassifierRecipe("lda"),
-    "lda, pca": ClassifierRecipe("lda", settings=Settings("pca")),
+    "lda, pca": ClassifierRecipe("lda", reduce="pca"),
     "logit": ClassifierRecipe("logit"),
-    "logit, pca": ClassifierRecipe("logit", settings=Settings("pca")),
-    "logit, pca, stepwise": ClassifierRecipe("logit", settings=Settings("pca", stepwise=True)),
+    "logit, pca": ClassifierRecipe("logit", reduce="pca"),
+    "logit, pca, stepwise": ClassifierRecipe("logit", reduce="pca", order="stepwise"),
     "knn": ClassifierRecipe("knn"),
     "kernel": ClassifierRecipe("kernel"),
     "stepwise": ClassifierRecipe("stepwise"),

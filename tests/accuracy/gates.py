@@ -5,6 +5,7 @@ import numpy as np
 from atline.classification.roc import area_under_roc
 from atline.conformity.fitting import conform
 from atline.data import read_table
+from atline.gates.recipe import GateRecipe
 from atline.preparation import groups as grouping
 from atline.preparation.parts import snv
 from atline.preparation.pretreat import Pretreatment
@@ -81,7 +82,7 @@ def scorer(method, known, pretreat, group):
     if method == "ddsimca":
         return _ddsimca(known)
     steps = Pretreatment.parse(pretreat)
-    model = conform(known, RowSettings(group), gate=method, pretreatment=steps).model
+    model = conform(known, GateRecipe(method), RowSettings(group), pretreatment=steps).model
 
     def scores(readings):
         results = model.score_many(readings)

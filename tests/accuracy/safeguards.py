@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from atline.calibration.fitting import calibrate
-from atline.calibration.methods.base import CalibrationRecipe
+from atline.calibration.recipe import CalibrationRecipe
 from atline.preparation.linalg import rms
 from atline.preparation.training import RowSettings
 from atline.routine.filters import through_filters

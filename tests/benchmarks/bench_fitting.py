@@ -17,8 +17,8 @@ from sklearn.preprocessing import FunctionTransformer
 
 from atline import cross_validate_pls
 from atline.calibration.assessment import assess
-from atline.calibration.methods.base import CalibrationRecipe
 from atline.calibration.methods.subsets import exhaustive
+from atline.calibration.recipe import CalibrationRecipe
 from atline.preparation.bases import coordinates
 from tests.benchmarks.spectra import mixtures
 from tests.benchmarks.timing import Comparison, best_times

@@ -7,7 +7,7 @@ import pandas as pd
 from ddsimca import ddsimca
 
 from atline.calibration.fitting import calibrate
-from atline.calibration.methods.base import CalibrationRecipe
+from atline.calibration.recipe import CalibrationRecipe
 from tests.benchmarks.peers import COMPONENTS, Chemotools
 from tests.benchmarks.spectra import mixtures
 from tests.benchmarks.timing import Comparison, best_times

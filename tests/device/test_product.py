@@ -5,7 +5,7 @@ import json
 import pytest
 
 from atline.calibration.fitting import calibrate
-from atline.calibration.methods.base import CalibrationRecipe
+from atline.calibration.recipe import CalibrationRecipe
 from atline_device.core.events import CHECK_SET, Note
 from atline_device.core.product import Product
 from atline_device.core.settings import Settings

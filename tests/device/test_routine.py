@@ -8,7 +8,7 @@ import shutil
 import pytest
 
 from atline.calibration.fitting import calibrate
-from atline.calibration.methods.base import CalibrationRecipe
+from atline.calibration.recipe import CalibrationRecipe
 from atline_device import journal
 from atline_shared import load_model
 from tests.device.rig import MODEL, device, refusal, results, run_arguments, started, tell

@@ -7,8 +7,8 @@ from atline.calibration.fitting import calibrate
 from atline.calibration.methods import auto
 from atline.calibration.methods.auto.evidence import Posterior, Problem
 from atline.calibration.methods.auto.solution import own_solution, uncertainty, wider_solution
-from atline.calibration.methods.base import CalibrationRecipe
 from atline.calibration.methods.registry import fit_recipe
+from atline.calibration.recipe import CalibrationRecipe
 from atline.data import read_table
 from atline.preparation.linalg import rms
 from atline.preparation.training import RowSettings

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from atline.calibration.fitting import calibrate
-from atline.calibration.methods.base import CalibrationRecipe
+from atline.calibration.recipe import CalibrationRecipe
 from atline.cli.lists import limits as parse_limits
 from atline.conformity.fitting import conform
 from atline.preparation.training import RowSettings, prepare

@@ -10,12 +10,11 @@ from sklearn.neighbors import NearestNeighbors
 
 from atline.classification.fitting import classify, labelled_rows
 from atline.classification.logit import RIDGE, fit_logit
+from atline.classification.recipe import ClassifierRecipe
 from atline.classification.roc import area_under_roc, roc_curve
-from atline.classification.rules import METHODS, Known, Settings, forward_variables, pls_axes
-from atline.classification.tuning import ClassifierRecipe
+from atline.classification.rules import METHODS, Known, forward_variables, pls_axes
 from atline.data import read_table, write_table
 from atline.preparation.parts import OPS
-from atline.preparation.pretreat import Pretreatment
 from atline_shared import AtlineError
 from atline_shared.classifier import DOUBT, softmax
 from tests.accuracy.classes import error, fat_classes
@@ -43,10 +42,10 @@ def quickly(table, method="lda", **options):
 @pytest.mark.parametrize("reduce", ["pls", "pca"])
 def test_lda_on_all_components_equals_scikit_learns(reduce):
     known = blobs()
-    (rule,) = METHODS["lda"](known, Settings(reduce, components=6))
+    (rule,) = METHODS["lda"](known, ClassifierRecipe(reduce=reduce, components=6))
     oracle = LinearDiscriminantAnalysis(solver="lsqr").fit(known.features, known.labels)
     # scikit-learn divides the pooled squares by the rows, and we by the degrees of freedom.
-    ours = softmax(rule.evidence(known.features) * 60 / 57, OPS)
+    ours = softmax(rule.evidence(known.features @ rule.axes.T) * 60 / 57, OPS)
     assert ours == pytest.approx(oracle.predict_proba(known.features), abs=1e-6)
 
 
@@ -70,18 +69,20 @@ def test_logit_equals_scikit_learns_even_under_separation(classes, apart):
 def test_stepwise_logit_finds_a_component_of_little_variance():
     known = blobs(2, 100, apart=0)
     features = known.features * [9, 7, 5, 3, 2, 0.2] + np.outer(known.labels - 0.5, np.eye(6)[5])
-    (rule,) = METHODS["logit"](Known(features, known.labels, 2), Settings("pca", stepwise=True))
+    (rule,) = METHODS["logit"](
+        Known(features, known.labels, 2), ClassifierRecipe("logit", reduce="pca", order="stepwise")
+    )
     assert rule.chosen["entered"][0] == 6
 
 
 def test_only_the_nearest_neighbours_vote():
     known, new = blobs(), blobs(seed=1).features
-    (rule,) = METHODS["knn"](known, Settings(components=3, neighbours=5))
+    (rule,) = METHODS["knn"](known, ClassifierRecipe("knn", components=3, neighbours=5))
     search = NearestNeighbors(n_neighbors=6).fit(known.features @ rule.axes.T)
     distances, nearest = search.kneighbors(new @ rule.axes.T)
     weights = distances[:, -1:] ** 2 - distances**2
     votes = np.einsum("rk,rkc->rc", weights, known.members[nearest]) / weights.sum(1)[:, None]
-    assert np.exp(rule.evidence(new)) - DOUBT == pytest.approx(votes, abs=0.1)
+    assert np.exp(rule.evidence(new @ rule.axes.T)) - DOUBT == pytest.approx(votes, abs=0.1)
 
 
 def test_variables_enter_in_the_order_of_wilks_lambda():
@@ -107,7 +108,7 @@ def test_the_area_under_the_roc_equals_scikit_learns_with_ties():
 
 @pytest.mark.parametrize("method", METHODS)
 def test_every_classifier_scores_the_same_everywhere(tmp_path, method):
-    recipe = ClassifierRecipe(method, Pretreatment.parse("snv,d1"))
+    recipe = ClassifierRecipe(method, "snv,d1")
     known = fat_classes(tecator("cal"))
     file = classify(known, "class", recipe, accept=["Lean"], permutations=19).file
     assert file.model.header["bits_needed"] == 32
@@ -159,7 +160,9 @@ def test_spellings_merge_and_rows_without_a_class_are_listed():
     table.columns["class"][2:5] = ["good ", "BAD", ""]
     model = quickly(table).file.model
     assert model.classifier.classes == ["Good", "bad"]
-    assert model.header["about"]["left_out"] == [{"sample": "5", "reason": "no class"}]
+    assert model.header["about"]["left_out"] == [
+        {"sample": "5", "code": "no_class", "reason": "no class"}
+    ]
 
 
 def test_a_class_within_one_batch_is_said_to_be_untested():

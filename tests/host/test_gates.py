@@ -7,10 +7,11 @@ from scipy import stats
 
 from atline.conformity.fitting import conform
 from atline.data import write_table
-from atline.gates import GATES
 from atline.gates.bands import band_gate
 from atline.gates.base import References
+from atline.gates.fitting import GATES
 from atline.gates.limit import beta_limit
+from atline.gates.recipe import GateRecipe
 from atline.gates.simca import Subspace, weights
 from atline.preparation.parts import OPS, run_distances
 from atline.preparation.pretreat import Pretreatment
@@ -47,10 +48,10 @@ def test_the_band_limit_matches_the_worked_example():
         def normalised(self):
             return None, self.readings
 
-    gate = band_gate(WithoutSnv(KNOWN, np.arange(4), discrete=False), 0.95)
+    gate = band_gate(WithoutSnv(KNOWN, np.arange(4), discrete=False), GateRecipe())
     assert gate.scores == pytest.approx([1.696784811, 0.434011989, 1.795265030, 2.151033845], 1e-6)
-    assert gate.part["limit"] == pytest.approx(9.043723134, 1e-6)
-    scores = run_distances(gate.part["distances"], CURVES[:3])[:, 0]
+    assert gate.limit == pytest.approx(9.043723134, 1e-6)
+    scores = run_distances(gate.distances, CURVES[:3])[:, 0]
     assert scores == pytest.approx([0.219745507, 2.687285544, 4.439211531], 1e-6)
 
 
@@ -89,7 +90,7 @@ def test_the_beta_limit_tends_to_the_beta_quantile():
 @pytest.mark.parametrize("gate", ["abd", "infimal", "simca", "raman"])
 def test_new_genuine_spectra_are_accepted_at_about_the_set_rate(gate):
     new = mixtures(400, seed=99).readings
-    models = [conform(mixtures(seed=seed), gate=gate).model for seed in range(6)]
+    models = [conform(mixtures(seed=seed), GateRecipe(gate)).model for seed in range(6)]
     assert 0.90 < np.mean([model.score_many(new).verdicts == "pass" for model in models]) < 0.99
 
 
@@ -99,7 +100,9 @@ def test_new_genuine_spectra_are_accepted_at_about_the_set_rate(gate):
 )
 def test_every_gate_is_repeatable_and_scores_the_same_everywhere(tmp_path, gate, steps):
     def fit():
-        return conform(tecator("cal"), gate=gate, pretreatment=Pretreatment.parse(steps)).file
+        return conform(
+            tecator("cal"), GateRecipe(gate), pretreatment=Pretreatment.parse(steps)
+        ).file
 
     file = fit()
     assert file.content == fit().content
@@ -116,7 +119,7 @@ def test_every_gate_is_repeatable_and_scores_the_same_everywhere(tmp_path, gate,
 @pytest.mark.parametrize("channels", [1, 2, 6])
 def test_a_few_filters_are_enough(gate, channels):
     table = through_filters(tecator("cal"), range(870, 870 + 25 * channels, 25))
-    model = conform(table, gate=gate).model
+    model = conform(table, GateRecipe(gate)).model
     assert np.mean(model.score_many(table.readings).verdicts == "pass") > 0.85
     assert model.score(table.readings[0] + 50).verdict == "fail"
 
@@ -124,7 +127,7 @@ def test_a_few_filters_are_enough(gate, channels):
 @pytest.mark.parametrize("gate", ["depth", "abd", "simca"])
 @pytest.mark.parametrize("ops", [OPS, LoopOps()])
 def test_a_rejection_says_where(tmp_path, gate, ops):
-    conform(tecator("cal"), gate=gate).file.save(tmp_path / "m.atl")
+    conform(tecator("cal"), GateRecipe(gate)).file.save(tmp_path / "m.atl")
     model = load_model(tmp_path / "m.atl", ops)
     for place in (20, 75):
         reading = tecator("val").readings[0] + 0.3 * np.exp(-0.5 * (np.arange(100) - place) ** 2)

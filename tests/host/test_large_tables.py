@@ -12,7 +12,7 @@ import pytest
 from atline import AtlineError, calibrate
 from atline.calibration import assessment
 from atline.calibration.methods.auto.features import dictionary
-from atline.calibration.methods.base import CalibrationRecipe
+from atline.calibration.recipe import CalibrationRecipe
 from atline.classification import tuning
 from atline.classification.fitting import labelled_rows
 from atline.exploration.study import explore
@@ -98,7 +98,7 @@ def test_thinning_keeps_a_rare_class():
     rows = labelled_rows(table_of(readings, kind=labels), "kind")[1]
     assert np.bincount(rows.labels[rows.thinned(1000)]).tolist() == [998, 8]
     fit = tuning.fit_classifier(rows, tuning.ClassifierRecipe())
-    assert np.array_equal(fit.probabilities(rows.readings, 2).argmax(1), rows.labels)
+    assert np.array_equal(fit.probabilities(rows.readings).argmax(1), rows.labels)
 
 
 @pytest.mark.parametrize(

@@ -12,8 +12,8 @@ from atline.calibration.assessment import assess
 from atline.calibration.equations import Equation, from_constants
 from atline.calibration.fitting import calibrate
 from atline.calibration.methods import subsets
-from atline.calibration.methods.base import CalibrationRecipe
 from atline.calibration.methods.registry import fit_recipe
+from atline.calibration.recipe import CalibrationRecipe
 from atline.preparation.bases import coordinates
 from atline.preparation.linalg import rms
 from atline.preparation.mixtures import references_of
@@ -215,5 +215,5 @@ def test_a_doubtful_equation_is_refused(text):
 
 
 def test_a_setting_that_the_method_would_ignore_is_refused():
-    with pytest.raises(AtlineError, match="--constraint is not a setting of pls"):
+    with pytest.raises(AtlineError, match="`constraint` is for mlr, not pls"):
         calibrate(tecator(), ["fat"], CalibrationRecipe("pls", constraint="origin"))

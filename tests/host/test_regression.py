@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from sklearn.cross_decomposition import PLSRegression
 
-from atline.calibration.methods.base import CalibrationRecipe
 from atline.calibration.methods.registry import fit_recipe
+from atline.calibration.recipe import CalibrationRecipe
 from atline.data import read_table
 from atline.preparation.linalg import rms
 from tests.host.tables import rows_of, table_of, tecator

@@ -8,7 +8,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from atline.calibration.fitting import calibrate
-from atline.calibration.methods.base import CalibrationRecipe
+from atline.calibration.recipe import CalibrationRecipe
 from atline.data import read_table, write_table
 from atline.data.merging import merge
 from atline.preparation.linalg import rms
@@ -171,7 +171,7 @@ def test_a_transferred_model_is_right_on_the_second_instrument(tmp_path, offset)
     )
     assert rms([float(row["y"]) for row in rows] - new.reference("y").values) < 0.25
     assert np.mean([row["verdict"] == "pass" for row in rows]) > 0.9
-    assert load_model(tmp_path / "b.atl").constituents[0].spec == [None, 50]
+    assert load_model(tmp_path / "b.atl").constituents[0].spec == (None, 50)
     files[1] = tmp_path / "second.csv"
     assert atline("transfer", *files, "-o", tmp_path / "c.atl").exit_code == 2
 

@@ -39,7 +39,7 @@ def test_a_value_that_fits_comes_back_with_its_type_and_without_strange_keys():
         (tray(CUP | {"depth_mm": True}), "it.holds[0].depth_mm must be a number"),
         (tray(CUP | {"depth_mm": float("nan")}), "it.holds[0].depth_mm must be a number"),
         (tray(CUP | {"depth_mm": 10**400}), "it.holds[0].depth_mm must be a number"),
-        (tray(CUP, {"kind": "jar"}), "it.holds[1].kind must be 'cup' or 'tray'"),
+        (tray(CUP, {"kind": "jar"}), "it.holds[1].kind must be 'cup' or 'tray', not 'jar'"),
         (tray(tray(3)), "it.holds[0].holds[0] must be an object"),
         (tray(limits={"fat": [1]}), "it.limits.fat must be a list of 2"),
         (tray(limits={"fat": [1, "2"]}), "it.limits.fat[1] must be a number or null"),

@@ -98,5 +98,5 @@ def _spectrum(snapshot: Snapshot) -> dict[str, object] | None:
         "channels": [setup.channels[place] for place in places],
         "unit": setup.unit,
         "reading": [reading[place] for place in places] if reading else [],
-        "band": band and {edge: [float(level) for level in band[edge]] for edge in band},
+        "band": band and {"low": band["low"].tolist(), "high": band["high"].tolist()},
     }

@@ -1,30 +1,16 @@
 """The function behind `atline calibrate`."""
 
 from collections.abc import Mapping, Sequence
-from typing import Unpack
+from typing import Any
 
-from atline.api.fitted import Fitted, RowOptions, split
+from atline.api.fitted import Fitted, split
 from atline.api.inputs import Numbers, Progress, TableSource, as_table, listed, silent
 from atline.calibration import fitting
-from atline.calibration.methods.base import CalibrationRecipe
+from atline.calibration.recipe import CalibrationRecipe
 from atline.data.arguments import checked
 from atline.modelfile.criteria import by_target
-from atline.preparation.limits import Limits
 from atline.report.calibration import calibration_report
-
-
-class CalibrationOptions(RowOptions, total=False):
-    pretreat: str
-    components: int | None
-    basis: str | None
-    basis_size: int | None
-    smoothing: float | None
-    roughness: float | None
-    constraint: str | None
-    search: str | None
-    choose: int | None
-    baseline: int | None
-    metric: str | None
+from atline_shared.header import Limits
 
 
 @checked
@@ -35,20 +21,21 @@ def calibrate(
     *,
     spec: Mapping[str, Limits] | None = None,
     warn: Mapping[str, Limits] | None = None,
-    gate: str = "depth",
+    gate: str | None = None,
     pure: TableSource | None = None,
     densities: Numbers | None = None,
     others: Sequence[TableSource] = (),
     product: str | None = None,
     progress: Progress = silent,
-    **options: Unpack[CalibrationOptions],
+    **options: Any,
 ) -> Fitted:
-    """Fit and validate a calibration. The method is auto, or pls if `components` is given."""
+    """Fit and validate a calibration. The method is auto, or pls if `components` is given.
 
+    `options` are those of `RowOptions` and the settings of `CalibrationRecipe`.
+    """
     selection, settings = split(options)
-    recipe = CalibrationRecipe(
-        method or ("pls" if settings.get("components") else "auto"), **settings
-    )
+    method = method or ("pls" if settings.get("components") else None)
+    recipe = CalibrationRecipe.of(method=method, **settings)
     made = fitting.calibrate(
         as_table(table),
         listed(targets),

@@ -1,47 +1,40 @@
 """The function behind `atline classify`."""
 
 from collections.abc import Sequence
-from typing import Unpack
+from typing import Any
 
-from atline.api.fitted import Fitted, RowOptions, split
+from atline.api.fitted import Fitted, split
 from atline.api.inputs import Progress, TableSource, as_table, listed, silent
 from atline.classification import fitting
-from atline.classification.tuning import ClassifierRecipe
+from atline.classification.recipe import ClassifierRecipe
 from atline.data.arguments import checked
 from atline.report.classification import classification_report
-
-
-class ClassifierOptions(RowOptions, total=False):
-    pretreat: str | None
-    reduce: str
-    order: str
-    components: int | None
-    neighbours: int | None
-    basis_size: int | None
 
 
 @checked
 def classify(
     table: TableSource,
     target: str,
-    method: str = "lda",
+    method: str | None = None,
     *,
     accept: str | Sequence[str] = (),
-    sure: float = 0.8,
-    gate: str = "depth",
+    sure: float | None = None,
+    gate: str | None = None,
     others: Sequence[TableSource] = (),
-    permutations: int = 99,
+    permutations: int | None = None,
     product: str | None = None,
     progress: Progress = silent,
-    **options: Unpack[ClassifierOptions],
+    **options: Any,
 ) -> Fitted:
-    """Fit and validate a classifier of the classes in the column `target`."""
+    """Fit and validate a classifier of the classes in the column `target`.
 
+    `options` are those of `RowOptions` and the settings of `ClassifierRecipe`.
+    """
     selection, settings = split(options)
     made = fitting.classify(
         as_table(table),
         target,
-        ClassifierRecipe.of(method, **settings),
+        ClassifierRecipe.of(method=method, **settings),
         selection,
         accept=listed(accept),
         sure=sure,

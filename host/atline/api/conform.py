@@ -1,14 +1,14 @@
 """The function behind `atline conform`."""
 
 from collections.abc import Sequence
-from typing import Unpack
+from typing import Any
 
-from atline.api.fitted import Fitted, RowOptions
+from atline.api.fitted import Fitted, split
 from atline.api.inputs import Progress, TableSource, as_table, silent
 from atline.conformity import fitting
-from atline.data.arguments import check_arguments, checked
+from atline.data.arguments import checked
+from atline.gates.recipe import GateRecipe
 from atline.preparation.pretreat import Pretreatment
-from atline.preparation.training import RowSettings
 from atline.report.conformity import conformity_report
 
 
@@ -16,25 +16,19 @@ from atline.report.conformity import conformity_report
 def conform(
     table: TableSource,
     *,
-    gate: str = "depth",
-    coverage: float = 0.95,
     pretreat: str = "none",
-    components: int | None = None,
     others: Sequence[TableSource] = (),
     product: str | None = None,
     progress: Progress = silent,
-    **options: Unpack[RowOptions],
+    **options: Any,
 ) -> Fitted:
-    """Learn what good material looks like."""
-
-    check_arguments(options, RowOptions.__annotations__)
+    """Learn what good material looks like. `options` are `RowOptions` and a `GateRecipe`'s."""
+    selection, settings = split(options)
     made = fitting.conform(
         as_table(table),
-        RowSettings(**options),
-        gate=gate,
-        coverage=coverage,
+        GateRecipe.of(**settings),
+        selection,
         pretreatment=Pretreatment.parse(pretreat),
-        components=components,
         others=list(map(as_table, others)),
         product=product,
     )

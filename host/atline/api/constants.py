@@ -10,7 +10,7 @@ from atline.api.inputs import (
 from atline.calibration.equations import Equation, from_constants
 from atline.data.arguments import checked
 from atline.modelfile.criteria import by_target
-from atline.preparation.limits import Limits
+from atline_shared.header import Limits
 
 
 @checked

@@ -6,12 +6,12 @@ from dataclasses import asdict, dataclass
 from atline.api.inputs import TableSource, as_table
 from atline.api.outcome import Tabular
 from atline.data.arguments import checked
-from atline.preparation.limits import Limits
 from atline.preparation.pretreat import Pretreatment
 from atline.report.blocks import Block, Cell, Json, Text
 from atline.routine.selection import Chosen, mixture_design, select_samples
 from atline_shared import AtlineError
 from atline_shared.errors import Option
+from atline_shared.header import Limits
 
 
 @dataclass(frozen=True, repr=False)

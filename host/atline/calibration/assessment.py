@@ -8,8 +8,9 @@ from math import ceil, sqrt
 import numpy as np
 from scipy.special import stdtrit
 
-from atline.calibration.methods.base import CalibrationRecipe, Fit, Rows
+from atline.calibration.methods.base import Fit, Rows
 from atline.calibration.methods.registry import fit_recipe, settle
+from atline.calibration.recipe import CalibrationRecipe
 from atline.preparation import groups as grouping
 from atline.preparation.linalg import distances_from, rms
 from atline.preparation.parts import Floats, Mask

@@ -9,9 +9,9 @@ import numpy as np
 
 from atline.calibration.assessment import Assessment
 from atline.preparation.linalg import evenly_spaced, principal_axes
-from atline.preparation.parts import Floats, View, compact, run_heads, see, view
+from atline.preparation.parts import Floats, compact, run_heads, see, view
 from atline.preparation.pretreat import Pretreatment
-from atline_shared.hints import Part
+from atline_shared.header import Disturbance, Length, View
 
 MOST_AXES = 30
 MOST_SPECTRA = 1000
@@ -19,8 +19,11 @@ HARMFUL = 1.0  # the disturbance's effect, in RMSECVs
 UNUSUAL = 1.5  # times what 19 in 20 held-out spectra stay under
 
 
-def _head(readings: Floats, source: View, ridge: float) -> Part:
-    """Gives the length of what is left when each axis is removed as far as it exceeds the ridge."""
+def _head(readings: Floats, source: View, ridge: float) -> tuple[Length, float]:
+    """A head for the length of what the known axes leave, and the root of its degrees of freedom.
+
+    Each axis is removed as far as its variance exceeds the ridge.
+    """
     readings = see(source, readings)
     centre = readings.mean(0)
     axes, squares = principal_axes(readings - centre, MOST_AXES, 1e-14)
@@ -29,10 +32,10 @@ def _head(readings: Floats, source: View, ridge: float) -> Part:
     left = view("centre", source, centre=centre)
     left = view("remove", left, axes=compact(axes[needed] * np.sqrt(known[needed, None])))
     degrees = len(centre) - np.sum(1 - (1 - known[needed]) ** 2)
-    return {"kind": "length", "view": left, "floor": 0.0, "degrees": max(float(degrees), 0.5)}
+    return {"kind": "length", "view": left, "floor": 0.0}, np.sqrt(max(float(degrees), 0.5))
 
 
-def disturbance_check(found: Assessment, repairs: Pretreatment) -> Part:
+def disturbance_check(found: Assessment, repairs: Pretreatment) -> Disturbance:
     """A head, the gain that turns it into the constituent's units, and the limit in those units.
 
     What `repairs` take out of a spectrum, such as a spike, is no disturbance.
@@ -43,12 +46,12 @@ def disturbance_check(found: Assessment, repairs: Pretreatment) -> Part:
     ridge = (found.resolution / amplification) ** 2
     held_out = np.empty(len(rows.values))
     for train, out in rows.splits():
-        head = _head(train.readings, source, ridge)
-        held_out[out] = run_heads([head], rows.readings[out])[:, 0] / np.sqrt(head["degrees"])
+        head, root = _head(train.readings, source, ridge)
+        held_out[out] = run_heads([head], rows.readings[out])[:, 0] / root
     usual = amplification * float(np.quantile(held_out, 0.95))
-    head = _head(rows.readings, source, ridge)
+    head, root = _head(rows.readings, source, ridge)
     return {
-        "gain": amplification / np.sqrt(head.pop("degrees")),
+        "gain": amplification / root,
         "head": head,
         "limit": max(HARMFUL * found.resolution, UNUSUAL * usual),
     }

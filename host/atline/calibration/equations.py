@@ -3,14 +3,16 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
 from atline.data import Table
 from atline.modelfile.export import ModelFile, export, header_for
-from atline.preparation.limits import Limits, check_targets, decimals_for, limits_by_target
+from atline.preparation.limits import check_targets, decimals_for, limits_by_target
 from atline.preparation.parts import READING
 from atline_shared import AtlineError
+from atline_shared.header import About, Limits
 
 NORMAL_95 = 1.96
 
@@ -64,7 +66,7 @@ def from_constants(
         "constants", np.random.default_rng(0).uniform(0.1, 2, (50, len(channels))), tuple(channels)
     )
     note = "Ungated: nothing checks that a sample is like those that the constants were made for."
-    about = {"method": "constants", "left_out": [], "notes": [note]}
+    about: About = {"method": "constants", "left_out": [], "notes": [note]}
     header = header_for(typical, "calibration", product or "+".join(names), about)
     for equation in equations:
         name, error = equation.name, (sep or {}).get(equation.name)
@@ -79,7 +81,7 @@ def from_constants(
                 "decimals": decimals,
                 "spec": spec.get(name),
                 "warn": warn.get(name),
-                "range": ranges.get(name),
+                "range": cast("tuple[float, float] | None", ranges.get(name)),
                 "intercept": equation.intercept,
                 "heads": [{"kind": "linear", "view": READING, "coefficients": coefficients}],
                 "spread": None,

@@ -3,30 +3,31 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import compress
-from typing import Any
 
 import numpy as np
 
 from atline.calibration.agreement import ALPHA, agreement
 from atline.calibration.assessment import PROVISIONAL_BELOW, Assessment, assess, outer_folds
 from atline.calibration.disturbance import disturbance_check
-from atline.calibration.methods.base import CalibrationRecipe, Mixture, Rows
-from atline.calibration.methods.registry import check_recipe
+from atline.calibration.methods.base import Mixture, Rows
+from atline.calibration.recipe import CalibrationRecipe
 from atline.data import Reference, Table
-from atline.gates import GATE_COVERAGE, fit_gate
+from atline.gates.fitting import GATE_COVERAGE, fit_gate
+from atline.gates.recipe import GateRecipe
 from atline.modelfile.export import ModelFile, export, header_for
 from atline.modelfile.others import challenge, counted
 from atline.preparation import groups as grouping
 from atline.preparation.labels import labels_in
-from atline.preparation.limits import Limits, check_targets, decimals_for, limits_by_target
+from atline.preparation.limits import check_targets, decimals_for, limits_by_target
 from atline.preparation.mixtures import references_of, standards
-from atline.preparation.parts import OPS
+from atline.preparation.parts import OPS, view
 from atline.preparation.pretreat import Axis, Pretreatment
 from atline.preparation.training import RowSettings, Training, prepare
 from atline_shared import AtlineError, Evaluation, judge
 from atline_shared.constituent import Constituent
-from atline_shared.hints import Part
-from atline_shared.verdicts import OUTLIER, WARN
+from atline_shared.errors import Option
+from atline_shared.header import ConstituentPart, ConstituentRecord, Length, Limits
+from atline_shared.verdicts import WARN
 from atline_shared.views import Views
 
 SPREAD_LIMIT = 2.0  # times the median held-out predictive SD
@@ -54,8 +55,10 @@ def _narrow_enough(table: Table) -> Table:
     if len(table.channels) > MOST_CHANNELS:
         raise AtlineError(
             f"{table.source}: {len(table.channels):,} channels are more than a calibration's limit "
-            f"of {MOST_CHANNELS:,}; keep a part with --pretreat range:LOW:HIGH, or take wider "
-            "steps with atline convert --axis"
+            f"of {MOST_CHANNELS:,}; keep a part with ",
+            Option("pretreat", "range:LOW:HIGH"),
+            ", or convert the spectra to a coarser ",
+            Option("axis"),
         )
     return table
 
@@ -76,13 +79,16 @@ def rows_for(training: Training, name: str, reference: Reference) -> Rows:
     return rows
 
 
-def _relative(spread: Part, typical: float) -> Part:
-    """Rescale a predictive SD so that a typical held-out sample has 1."""
-    projection = spread["view"] | {"axes": spread["view"]["axes"] / typical}
-    return spread | {"view": projection, "floor": spread["floor"] / typical**2}
+def _relative(spread: Length, typical: float) -> Length:
+    """A predictive SD, rescaled so that a typical held-out sample has 1."""
+    scores = spread["view"]
+    assert scores is not None
+    assert scores["op"] == "project"
+    scaled = view("project", *scores["of"], axes=scores["axes"] / typical)
+    return {"kind": "length", "view": scaled, "floor": spread["floor"] / typical**2}
 
 
-def _warned_share(part: Part, found: Assessment) -> float | None:
+def _warned_share(part: ConstituentPart, found: Assessment) -> float | None:
     """How often a sample that the laboratory finds within specification would get a warning."""
     constituent = Constituent(part | {"warn": None}, Views(OPS))
     if constituent.spec_steps is None:
@@ -99,7 +105,8 @@ def _warned_share(part: Part, found: Assessment) -> float | None:
     return verdicts.count(WARN) / len(verdicts) if verdicts else None
 
 
-def _validation(found: Assessment, samples: list[str]) -> dict[str, Any]:
+def _record(found: Assessment, reference: Reference, names: list[str]) -> ConstituentRecord:
+    samples = list(compress(names, np.isfinite(reference.values)))
     values, predicted = found.rows.values, found.predicted
     return {
         "spectra": len(predicted),
@@ -114,33 +121,34 @@ def _validation(found: Assessment, samples: list[str]) -> dict[str, Any]:
             {"sample": samples[row], "reference": values[row], "predicted": predicted[row]}
             for row in np.flatnonzero(found.distrusted)
         ],
+        "without_value": len(reference.skipped),
+        "no_value": [
+            {"sample": names[row], "text": text} for row, text in reference.skipped if text
+        ],
     }
-
-
-def _missing(reference: Reference, samples: list[str]) -> dict[str, Any]:
-    worded = [{"sample": samples[row], "text": text} for row, text in reference.skipped if text]
-    return {"without_value": len(reference.skipped), "no_value": worded}
 
 
 def _constituent(
     name: str, found: Assessment, spec: Limits | None, warn: Limits | None, repairs: Pretreatment
-) -> Part:
+) -> ConstituentPart:
     fit = found.fit
     trusted = found.rows.values[~found.distrusted]  # A mistyped value must not widen the range.
     return {
         "name": name,
+        "unit": "",
         "decimals": decimals_for(found.resolution, spec, warn),
         "spec": spec,
         "warn": warn,
-        "range": [float(trusted.min()), float(trusted.max())],
+        "range": (float(trusted.min()), float(trusted.max())),
         "intercept": float(fit.intercept),
-        "heads": fit.heads,
+        "heads": list(fit.heads),
         "spread": _relative(fit.spread, found.typical_spread),
         "spread_limit": SPREAD_LIMIT,
         "disturbance": disturbance_check(found, repairs),
         "half_width": found.half_width,
         "tolerance": 0.01 * found.resolution,
         "chosen": fit.chosen,
+        "validation": {},
     }
 
 
@@ -187,7 +195,7 @@ def calibrate(
     recipe: CalibrationRecipe | None = None,
     selection: RowSettings | None = None,
     *,
-    gate: str = "depth",
+    gate: str | None = None,
     spec: Mapping[str, Limits] | None = None,
     warn: Mapping[str, Limits] | None = None,
     pure: Table | None = None,
@@ -198,36 +206,39 @@ def calibrate(
 ) -> Calibration:
     """Fit and validate each target, fit one gate for them all, and export the whole."""
     recipe, densities = recipe or CalibrationRecipe(), dict(densities or {})
-    check_recipe(recipe)
+    gating, given = (
+        GateRecipe.of(gate=gate, coverage=GATE_COVERAGE),
+        Pretreatment.parse(recipe.steps),
+    )
     check_targets(targets)
     if pure is not None and recipe.method != "cls":
-        raise AtlineError("pure spectra are for classical least squares; add --method cls")
+        raise AtlineError(
+            "pure spectra are for classical least squares; add ", Option("method", "cls")
+        )
     spec, warn = (limits_by_target(limits or {}, targets) for limits in (spec, warn))
-    training = prepare(_narrow_enough(recipe.pretreatment.crop(table)), selection)
+    training = prepare(_narrow_enough(given.crop(table)), selection)
     references = references_of(training.table, targets, densities)
     all_rows = {name: rows_for(training, name, references[name]) for name in targets}
     if recipe.method == "cls":
         all_rows = _with_mixtures(all_rows, references, training.table, pure)
 
-    about = training.about(*(reference.values for reference in references.values()))
-    about |= {"method": recipe.method, "recipe": asdict(recipe), "densities": densities}
+    about = training.about(recipe.method, *(reference.values for reference in references.values()))
+    about |= {"recipe": asdict(recipe), "densities": densities}
     header = header_for(training.table, "calibration", product, about)
-    repairs = recipe.pretreatment.repairs
-    header["gate"] = fit_gate(training, gate, GATE_COVERAGE, OUTLIER, repairs).part
+    header["gate"] = fit_gate(training, gating, "outlier", given.repairs).part
     fits = sum(outer_folds(rows) + 1 for rows in all_rows.values())
     shares = iter(np.arange(1, fits + 1) / fits)
     assessments, samples = {}, {}
     for name, rows in all_rows.items():
         found = assessments[name] = assess(rows, recipe, lambda: progress(next(shares)))
         samples[name] = list(compress(training.table.samples, np.isfinite(references[name].values)))
-        part = _constituent(name, found, spec.get(name), warn.get(name), repairs)
+        part = _constituent(name, found, spec.get(name), warn.get(name), given.repairs)
         part["unit"] = references[name].unit
-        part["validation"] = _validation(found, samples[name])
-        part["validation"] |= _missing(references[name], training.table.samples)
+        part["validation"] = _record(found, references[name], training.table.samples)
         part["validation"]["warned_share"] = _warned_share(part, found)
         header["constituents"].append(part)
         about["notes"] += _notes(name, found, recipe)
     if others:
         about["classes"] = sorted(set(labels_in(training.table)) - {""})
-        about["others"] = counted(challenge(export(header, training.readings).model, others))
+        about["others"] = counted(challenge(header, others))
     return Calibration(export(header, training.readings), training, assessments, samples)

@@ -17,7 +17,7 @@ from atline.preparation.linalg import rms
 from atline.preparation.mixtures import references_of
 from atline.preparation.parts import Floats, Integers, Mask
 from atline_shared import AtlineError, Model
-from atline_shared.hints import Part
+from atline_shared.header import ConstituentPart, ConstituentRecord
 from atline_shared.verdicts import FAULT, OUTLIER
 
 FEWEST = 3
@@ -71,7 +71,7 @@ class CalibrationFindings:
     criteria: list[Criterion]
 
 
-def _figures(rows: Compared, record: Part, without_value: list[str]) -> Figures:
+def _figures(rows: Compared, record: ConstituentRecord, without_value: list[str]) -> Figures:
     found, limit = agreement(rows.reference, rows.predicted, grouping.count(rows.samples)), None
     if record:
         degrees = max(record["samples"] - (record["parameters"] or 0) - 1, 1)
@@ -81,7 +81,7 @@ def _figures(rows: Compared, record: Part, without_value: list[str]) -> Figures:
     return Figures(rows, found, limit, repacks, gain, without_value)
 
 
-def _criteria(part: Part, rows: Compared, required: Required) -> Iterator[Criterion]:
+def _criteria(part: ConstituentPart, rows: Compared, required: Required) -> Iterator[Criterion]:
     """Spectra that the model was made from flatter it, so the new ones must pass alone too.
 
     With too few of those, its own cross-validation stands in.

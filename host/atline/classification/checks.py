@@ -5,22 +5,22 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from atline.classification.recipe import ClassifierRecipe
 from atline.classification.tuning import (
-    ClassifierRecipe,
     Features,
     LabelledRows,
     errors,
     fit_classifier,
     held_out_evidence,
 )
-from atline.gates import fit_gate
+from atline.gates.fitting import fit_gate
+from atline.gates.recipe import GateRecipe
 from atline.preparation import groups as grouping
 from atline.preparation.linalg import evenly_spaced
 from atline.preparation.parts import OPS, Floats, Integers, Mask
 from atline.preparation.pretreat import Pretreatment
 from atline.preparation.training import Training, can_hold_out
 from atline_shared.gate import Gate
-from atline_shared.hints import Part
 from atline_shared.views import Views
 
 OUTER_FOLDS = 10
@@ -42,7 +42,7 @@ def cross_validate(
     for out in rows.folds(OUTER_FOLDS):
         rest = rows.take(~out)
         fit = fit_classifier(rest, recipe, [each.without(out, rest, recipe) for each in candidates])
-        probabilities[out] = fit.probabilities(rows.readings[out], rows.classes)
+        probabilities[out] = fit.probabilities(rows.readings[out])
         tick()
     return probabilities
 
@@ -69,7 +69,7 @@ def permutation_test(
 ) -> Permutation:
     """The rows of one class in one group keep a common label, as they are not independent."""
     if recipe.method == "logit":  # LDA seeks the same kind of boundary, ten times as fast.
-        recipe = replace(recipe, method="lda")
+        recipe = replace(recipe, method="lda", order="variance")
     rows = rows.take(
         np.argsort(rows.labels, kind="stable")[evenly_spaced(len(rows.labels), MOST_PERMUTED)]
     )
@@ -87,7 +87,9 @@ def permutation_test(
     return Permutation(error(rows.labels), np.array(shuffled))
 
 
-def slip(training: Training, unknown: Mask, like: Part, repairs: Pretreatment) -> float | None:
+def slip(
+    training: Training, unknown: Mask, like: GateRecipe, repairs: Pretreatment
+) -> float | None:
     """The share of the rows `unknown` that pass a gate like this one, made without them."""
     rest = np.flatnonzero(~unknown)
     rest = rest[evenly_spaced(len(rest), MOST_FOR_SLIP)]
@@ -95,9 +97,8 @@ def slip(training: Training, unknown: Mask, like: Part, repairs: Pretreatment) -
         return None
     groups = training.groups if can_hold_out(training.groups[rest]) else training.replicates
     known = replace(training, readings=training.readings[rest], groups=groups[rest])
-    settings = like["method"], like["coverage"], like["verdict"]
     views = Views(OPS)
-    gate = Gate(fit_gate(known, *settings, repairs, most_folds=OUTER_FOLDS).part, views)
+    gate = Gate(fit_gate(known, like, "outlier", repairs, most_folds=OUTER_FOLDS).part, views)
     strangers = np.flatnonzero(unknown)
     strangers = strangers[evenly_spaced(len(strangers), MOST_FOR_SLIP)]
     return float(np.mean(gate.measure(views.of(training.readings[strangers]))[0] <= gate.limit))

@@ -1,41 +1,34 @@
 """From a table of spectra and their classes to a model file."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
 from atline.classification import checks
+from atline.classification.recipe import Assurance, ClassifierRecipe
 from atline.classification.roc import area_under_roc
-from atline.classification.tuning import (
-    ClassifierFit,
-    ClassifierRecipe,
-    Features,
-    LabelledRows,
-    fit_classifier,
-)
+from atline.classification.tuning import ClassifierFit, Features, LabelledRows, fit_classifier
 from atline.data import Table, names
 from atline.data.wording import listing
-from atline.gates import GATE_COVERAGE, fit_gate
+from atline.gates.fitting import GATE_COVERAGE, fit_gate
+from atline.gates.recipe import GateRecipe
 from atline.modelfile.export import ModelFile, export, header_for
 from atline.modelfile.others import OtherProduct, challenge, record
 from atline.preparation import groups as grouping
 from atline.preparation.labels import respelled
 from atline.preparation.limits import RESERVED
-from atline.preparation.parts import Floats
+from atline.preparation.parts import Floats, Mask
 from atline.preparation.pretreat import Axis, Pretreatment
 from atline.preparation.training import RowSettings, Training, prepare
 from atline_shared import AtlineError
 from atline_shared.classifier import PROBABILITY
-from atline_shared.hints import Part
-from atline_shared.verdicts import OUTLIER
+from atline_shared.errors import Option
+from atline_shared.header import ClassifierPart, ClassifierRecord
 
 FEWEST_SAMPLES = 3  # in each class
 MOST_CLASSES = 50
 MOST_FOR_LOGIT = 10  # Its cost grows with the cube of the classes.
-SURE = 0.8
-PERMUTATIONS = 99
 SIGNIFICANT = 0.05
 
 
@@ -51,7 +44,7 @@ class Classification:
 
     @property
     def predictive(self) -> bool:
-        return bool(self.file.model.header["classifier"]["validation"]["predictive"])
+        return self.file.model.header["classifier"]["validation"]["predictive"]
 
     @property
     def fit_for_use(self) -> bool:
@@ -75,7 +68,8 @@ def _labelled(
         )
     training = prepare(table.take(~blank), selection, labels[~blank].tolist())
     training.left_out.extend(
-        {"sample": table.samples[row], "reason": f"no {target}"} for row in np.flatnonzero(blank)
+        {"sample": table.samples[row], "code": "no_class", "reason": f"no {target}"}
+        for row in np.flatnonzero(blank)
     )
     return training, classes
 
@@ -92,8 +86,8 @@ def labelled_rows(
         if (count := grouping.count(training.replicates[labels == label])) < FEWEST_SAMPLES:
             raise AtlineError(
                 f"{table.source}: {target} {name!r} has {count} usable sample(s), and a class "
-                f"needs {FEWEST_SAMPLES}; check its spelling, measure more, or leave it out with "
-                "--where"
+                f"needs {FEWEST_SAMPLES}; check its spelling, measure more, or leave it out with ",
+                Option("where"),
             )
         if grouping.count(training.groups[labels == label]) < 2:
             confined.append(name)
@@ -118,12 +112,15 @@ def _accepted(accept: Sequence[str], classes: list[str]) -> list[str] | None:
     return wanted or None
 
 
-def _validation(rows: LabelledRows, held_out: Floats, test: checks.Permutation, part: Part) -> Part:
+def _record(
+    rows: LabelledRows, held_out: Floats, test: checks.Permutation, good: Mask | None, least: float
+) -> ClassifierRecord:
+    """The cross-validated figures. `good` marks accepted classes, and `least` counts as sure."""
     given = held_out.argmax(1)
     wrong = given != rows.labels
-    sure = np.floor(held_out.max(1) * 100 + 0.5) >= round(part["sure"] * 100)
+    sure = np.floor(held_out.max(1) * 100 + 0.5) >= round(least * 100)
     guessing = 1 - np.bincount(rows.labels).max() / len(given)
-    figures: dict[str, Any] = {
+    figures: ClassifierRecord = {
         "confusion": checks.confusion(rows.labels, given, rows.classes).tolist(),
         "error": wrong.mean(),
         "error_of_guessing": guessing,
@@ -133,18 +130,18 @@ def _validation(rows: LabelledRows, held_out: Floats, test: checks.Permutation, 
             area_under_roc(column[rows.labels == label], column[rows.labels != label])
             for label, column in enumerate(held_out.T)
         ],
+        "slip": [],
         "permutations": len(test.shuffled),
         "permutation_p": test.p,
         "predictive": bool(test.p <= SIGNIFICANT and wrong.mean() < guessing),
     }
-    if part["accept"]:
-        good = np.isin(part["classes"], part["accept"])
+    if good is not None:
         bad = ~good[rows.labels]
         figures["wrongly_passed"] = np.mean((good[given] & sure)[bad]) if bad.any() else None
     return figures
 
 
-def _notes(part: Part) -> list[str]:
+def _notes(part: ClassifierPart) -> list[str]:
     found, notes = part["validation"], []
     if not found["predictive"]:
         notes.append(
@@ -168,51 +165,58 @@ def classify(
     selection: RowSettings | None = None,
     *,
     accept: Sequence[str] = (),
-    sure: float = SURE,
-    gate: str = "depth",
+    sure: float | None = None,
+    gate: str | None = None,
     others: Sequence[Table] = (),
-    permutations: int = PERMUTATIONS,
+    permutations: int | None = None,
     product: str | None = None,
     progress: Callable[[float], None] = lambda share: None,
 ) -> Classification:
     """Fit and validate a classifier, fit one gate for all its classes, and export the whole."""
     recipe = recipe or ClassifierRecipe()
-    recipe.check()
-    given = recipe.pretreatment or Pretreatment()
-    if not 0 <= sure <= 1:
-        raise AtlineError(f"--sure is a probability from 0 to 1, not {sure}")
+    asked = Assurance.of(sure=sure, permutations=permutations)
+    gating = GateRecipe.of(gate=gate, coverage=GATE_COVERAGE)
+    given = Pretreatment.parse(recipe.pretreat or "none")
     training, rows, classes = labelled_rows(given.crop(table), target, selection)
     if recipe.method == "logit" and len(classes) > MOST_FOR_LOGIT:
         raise AtlineError(
-            f"logit takes at most {MOST_FOR_LOGIT} classes, not {len(classes)}; use --method lda"
+            f"logit takes at most {MOST_FOR_LOGIT} classes, not {len(classes)}; use ",
+            Option("method", "lda"),
         )
-    part: Part = {
-        "name": target,
-        "classes": classes,
-        "accept": _accepted(accept, classes),
-        "sure": sure,
-    }
-    shares = iter(np.linspace(0, 1, checks.OUTER_FOLDS + permutations + 1))
+    accepted = _accepted(accept, classes)
+    shares = iter(np.linspace(0, 1, checks.OUTER_FOLDS + asked.permutations + 1))
 
     def tick() -> None:
         progress(next(shares))
 
     candidates = Features.candidates(rows, recipe)
     fit, repairs = fit_classifier(rows, recipe, candidates), given.repairs
-    gated = fit_gate(training, gate, GATE_COVERAGE, OUTLIER, repairs).part
+    gated = fit_gate(training, gating, "outlier", repairs).part
     held_out = checks.cross_validate(rows, recipe, tick, candidates)
-    test = checks.permutation_test(rows, recipe, permutations, tick)
-    slips = [checks.slip(training, rows.labels == k, gated, repairs) for k in range(len(classes))]
-    validation = _validation(rows, held_out, test, part) | {"slip": slips}
-    part |= fit.part | {"chosen": fit.chosen, "validation": validation}
-
-    about = training.about(rows.labels.astype(float))
-    about |= {"method": recipe.method, "pretreat": str(fit.pretreatment), "classes": classes}
-    about["recipe"] = recipe.options()
+    test = checks.permutation_test(rows, recipe, asked.permutations, tick)
+    good = np.isin(classes, accepted) if accepted else None
+    validation = _record(rows, held_out, test, good, asked.sure)
+    for label in range(len(classes)):
+        validation["slip"].append(checks.slip(training, rows.labels == label, gating, repairs))
+    part: ClassifierPart = {
+        "name": target,
+        "classes": classes,
+        "accept": accepted,
+        "sure": asked.sure,
+        "view": fit.scores,
+        "rule": fit.rule.part,
+        "sharpness": fit.sharpness,
+        "chosen": fit.chosen,
+        "validation": validation,
+    }
+    about = training.about(recipe.method, rows.labels.astype(float))
+    about |= {"pretreat": str(fit.pretreatment), "classes": classes, "recipe": asdict(recipe)}
+    if recipe.pretreat is not None:
+        about["recipe"]["pretreat"] = str(given)
     about["notes"] += _notes(part)
     header = header_for(training.table, "classifier", product, about)
     header |= {"classifier": part, "gate": gated}
-    products = challenge(export(header, rows.readings).model, others) if others else []
+    products = challenge(header, others)
     record(products, about)
     file = export(header, rows.readings)
     return Classification(file, training, rows, fit, held_out, test, products)

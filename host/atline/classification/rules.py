@@ -1,17 +1,17 @@
 """Ways to tell classes apart. Each offers a path of rules, from the simplest upwards."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.special import chdtrc, fdtrc
 
 from atline.classification.logit import Logit, fit_logit
+from atline.classification.recipe import ClassifierRecipe
 from atline.preparation.linalg import Unexplained, evenly_spaced, principal_axes
 from atline.preparation.parts import OPS, Floats, Integers
 from atline_shared.classifier import RULES
-from atline_shared.hints import Part
+from atline_shared.header import KernelRule, NeighboursRule, RulePart, Settings, Voters
 
 MOST_COMPONENTS = 15
 MOST_VARIABLES = 10
@@ -48,27 +48,18 @@ class Known:
 
 @dataclass(frozen=True)
 class Rule:
-    """`part` judges the scores of centred features on the rows of `axes`."""
+    """A rule whose `part` judges the scores of centred features on the rows of `axes`."""
 
     axes: Floats
-    part: Part
-    chosen: dict[str, Any]
+    part: RulePart
+    chosen: Settings
 
-    def evidence(self, centred: Floats) -> Floats:
-        evidence: Floats = RULES[self.part["kind"]](self.part, OPS)(centred @ self.axes.T)
-        return evidence
+    def evidence(self, scores: Floats) -> Floats:
+        return np.asarray(RULES[self.part["kind"]](self.part, OPS)(scores))
 
 
-@dataclass(frozen=True)
-class Settings:
-    reduce: str = "pls"
-    components: int | None = None  # or variables, for stepwise LDA
-    neighbours: int | None = None
-    stepwise: bool = False  # for logit
-
-    def sizes(self, usual: Any, available: int) -> list[int]:
-        wanted = [self.components] if self.components else usual
-        return [min(size, available) for size in wanted]
+def _sizes(recipe: ClassifierRecipe, usual: Iterable[int], available: int) -> list[int]:
+    return [min(size, available) for size in ([recipe.components] if recipe.components else usual)]
 
 
 def pls_axes(known: Known, most: int) -> Floats:
@@ -90,12 +81,12 @@ def pls_axes(known: Known, most: int) -> Floats:
     return np.asarray(axes)
 
 
-def _components(known: Known, settings: Settings) -> tuple[Floats, Floats]:
+def _components(known: Known, recipe: ClassifierRecipe) -> tuple[Floats, Floats]:
     """Axes whose scores have an SD of 1, and those scores."""
     # Half of the degrees of freedom are left for the spread within classes.
-    most = settings.components or min(max(MOST_COMPONENTS, 2 * known.classes), known.degrees // 2)
+    most = recipe.components or min(max(MOST_COMPONENTS, 2 * known.classes), known.degrees // 2)
     most = max(min(most, known.degrees, known.features.shape[1]), 1)
-    if settings.reduce == "pls":
+    if recipe.reduce == "pls":
         axes = pls_axes(known, most)
     else:
         axes = principal_axes(known.features, most, 1e-14)[0]
@@ -106,16 +97,16 @@ def _components(known: Known, settings: Settings) -> tuple[Floats, Floats]:
     return axes / size[:, None], scores / size
 
 
-def _discriminants(known: Known, axes: Floats, scores: Floats) -> Callable[[int], tuple[Any, Any]]:
-    """Linear discriminant functions on the first so many scores: their axes and their part."""
+def _discriminants(known: Known, axes: Floats, scores: Floats) -> Callable[[int, Settings], Rule]:
+    """Linear discriminant functions on the first so many scores."""
     means, within = known.spread(scores)
     covariance = within.T @ within / known.degrees + 1e-8 * np.diag(scores.var(0) + 1e-30)
     priors = np.log(np.bincount(known.labels, minlength=known.classes) + 1e-9)
 
-    def on_first(count: int) -> tuple[Floats, Part]:
+    def on_first(count: int, chosen: Settings) -> Rule:
         slopes = np.linalg.solve(covariance[:count, :count], means[:, :count].T).T
         intercepts = priors - np.vecdot(slopes, means[:, :count]) / 2
-        return slopes @ axes[:count], {"kind": "linear", "intercepts": intercepts}
+        return Rule(slopes @ axes[:count], {"kind": "linear", "intercepts": intercepts}, chosen)
 
     return on_first
 
@@ -124,14 +115,14 @@ def _usual_sizes(known: Known) -> range:
     return range(1, max(MOST_COMPONENTS, 2 * known.classes) + 1)
 
 
-def lda(known: Known, settings: Settings) -> Iterator[Rule]:
-    axes, scores = _components(known, settings)
+def lda(known: Known, recipe: ClassifierRecipe) -> Iterator[Rule]:
+    axes, scores = _components(known, recipe)
     on_first = _discriminants(known, axes, scores)
-    for count in settings.sizes(_usual_sizes(known), len(axes)):
-        yield Rule(*on_first(count), {"components": count})
+    for count in _sizes(recipe, _usual_sizes(known), len(axes)):
+        yield on_first(count, {"components": count})
 
 
-def _logit_rule(fit: Logit, axes: Floats, chosen: dict[str, Any]) -> Rule:
+def _logit_rule(fit: Logit, axes: Floats, chosen: Settings) -> Rule:
     return Rule(fit.slopes @ axes, {"kind": "linear", "intercepts": fit.intercepts}, chosen)
 
 
@@ -146,45 +137,45 @@ def _stepwise_logit(known: Known, axes: Floats, scores: Floats) -> Rule:
         if chdtrc(known.classes - 1, max(fit.deviance - trials[best].deviance, 0)) > ENTRY:
             break
         entered, fit = [*entered, left[best]], trials[best]
-    chosen = {"components": len(entered), "entered": [column + 1 for column in entered]}
+    chosen: Settings = {"components": len(entered), "entered": [column + 1 for column in entered]}
     return _logit_rule(fit, axes[entered], chosen)
 
 
-def logit(known: Known, settings: Settings) -> Iterator[Rule]:
-    axes, scores = _components(known, settings)
-    if settings.stepwise:
+def logit(known: Known, recipe: ClassifierRecipe) -> Iterator[Rule]:
+    axes, scores = _components(known, recipe)
+    if recipe.order == "stepwise":
         yield _stepwise_logit(known, axes, scores)
         return
     fit, members = None, known.members
-    for count in settings.sizes(_usual_sizes(known), len(axes)):
+    for count in _sizes(recipe, _usual_sizes(known), len(axes)):
         fit = fit_logit(scores[:, :count], members, fit)
         yield _logit_rule(fit, axes[:count], {"components": count})
 
 
-def _spaces(known: Known, settings: Settings) -> Iterator[tuple[Floats, Part]]:
+def _spaces(known: Known, recipe: ClassifierRecipe) -> Iterator[tuple[Floats, Voters]]:
     """Spaces of rising dimension in which to seek neighbours, scaled to the spread in a class."""
-    axes, scores = _components(known, settings)
+    axes, scores = _components(known, recipe)
     size = known.spread(scores)[1].std(0) + 1e-3
     each = [np.flatnonzero(known.labels == label) for label in range(known.classes)]
     kept = np.concatenate([rows[evenly_spaced(len(rows), MOST_CENTRES)] for rows in each])
     centres, members = scores[kept] / size, known.members[kept].T
-    for count in settings.sizes(DIMENSIONS, len(axes)):
-        part = {"centres": centres[:, :count], "members": members, "floor": 0.05 * count}
+    for count in _sizes(recipe, DIMENSIONS, len(axes)):
+        part: Voters = {"centres": centres[:, :count], "members": members, "floor": 0.05 * count}
         yield axes[:count] / size[:count, None], part
 
 
-def knn(known: Known, settings: Settings) -> Iterator[Rule]:
-    for axes, space in _spaces(known, settings):
-        for wanted in [settings.neighbours] if settings.neighbours else NEIGHBOURS:
+def knn(known: Known, recipe: ClassifierRecipe) -> Iterator[Rule]:
+    for axes, space in _spaces(known, recipe):
+        for wanted in [recipe.neighbours] if recipe.neighbours else NEIGHBOURS:
             count = min(wanted, len(space["centres"]) - 1)
-            part = space | {"kind": "neighbours", "count": count, "floor": 1e-4}
+            part: NeighboursRule = {**space, "kind": "neighbours", "count": count, "floor": 1e-4}
             yield Rule(axes, part, {"components": len(axes), "neighbours": count})
 
 
-def kernel(known: Known, settings: Settings) -> Iterator[Rule]:
-    for axes, space in _spaces(known, settings):
+def kernel(known: Known, recipe: ClassifierRecipe) -> Iterator[Rule]:
+    for axes, space in _spaces(known, recipe):
         for bandwidth in BANDWIDTHS:
-            part = space | {"kind": "kernel", "bandwidth": bandwidth}
+            part: KernelRule = {**space, "kind": "kernel", "bandwidth": bandwidth}
             yield Rule(axes, part, {"components": len(axes), "bandwidth": bandwidth})
 
 
@@ -206,17 +197,17 @@ def forward_variables(known: Known, most: int, entry: float = ENTRY) -> list[int
     return entered
 
 
-def stepwise(known: Known, settings: Settings) -> Iterator[Rule]:
-    most = settings.components or MOST_VARIABLES
-    entered = forward_variables(known, most, 1 if settings.components else ENTRY)
+def stepwise(known: Known, recipe: ClassifierRecipe) -> Iterator[Rule]:
+    most = recipe.components or MOST_VARIABLES
+    entered = forward_variables(known, most, 1 if recipe.components else ENTRY)
     axes = np.equal.outer(entered, np.arange(known.features.shape[1])).astype(float)
     on_first = _discriminants(known, axes, known.features[:, entered])
-    for count in settings.sizes(range(1, MOST_VARIABLES + 1), len(entered)):
-        yield Rule(*on_first(count), {"variables": entered[:count]})
+    for count in _sizes(recipe, range(1, MOST_VARIABLES + 1), len(entered)):
+        yield on_first(count, {"variables": [*entered[:count]]})
 
 
 # Whatever the rows, a method's path has the same length, so that folds can be compared.
-METHODS: dict[str, Callable[[Known, Settings], Iterator[Rule]]] = {
+METHODS: dict[str, Callable[[Known, ClassifierRecipe], Iterator[Rule]]] = {
     "lda": lda,
     "logit": logit,
     "knn": knn,

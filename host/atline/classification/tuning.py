@@ -1,21 +1,19 @@
 """Choosing a rule by cross-validation, and turning it into a part that the device can run."""
 
-from dataclasses import asdict, dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse import diags_array
 
-from atline.classification.rules import METHODS, Known, Settings
+from atline.classification.recipe import ClassifierRecipe
+from atline.classification.rules import METHODS, Known, Rule
 from atline.preparation import groups as grouping
 from atline.preparation.bases import coordinates
 from atline.preparation.linalg import evenly_spaced
-from atline.preparation.parts import OPS, Floats, Integers, Mask, see, view
+from atline.preparation.parts import OPS, Floats, Integers, Mask, centred, see, view
 from atline.preparation.pretreat import Axis, Pretreatment, Treated
-from atline_shared import AtlineError
-from atline_shared.classifier import Classifier
-from atline_shared.hints import Part
-from atline_shared.views import Views
+from atline_shared.classifier import softmax
+from atline_shared.header import Settings, View
 
 INNER_FOLDS = 5
 USUAL_PRETREATMENTS = ("none", "d1", "snv,d2")
@@ -24,61 +22,6 @@ MOST_FOR_CHOICE = 3000  # rows on which rules are compared; the chosen one learn
 FEWEST_OF_CLASS = 100  # among those, so that a rare class is not thinned away
 ENOUGH = 0.01  # Stepwise LDA stops when its error is this close to the best.
 SHARPNESSES = 2.0 ** np.arange(-7, 2.1, 0.25)
-
-
-@dataclass(frozen=True)
-class ClassifierRecipe:
-    method: str = "lda"
-    pretreatment: Pretreatment | None = None  # None is chosen by cross-validation
-    settings: Settings = field(default_factory=Settings)
-    basis_size: int | None = None
-
-    @classmethod
-    def of(
-        cls,
-        method: str = "lda",
-        pretreat: str | None = None,
-        reduce: str = "pls",
-        order: str = "variance",
-        components: int | None = None,
-        neighbours: int | None = None,
-        basis_size: int | None = None,
-    ) -> "ClassifierRecipe":
-        """From the options of `atline classify`."""
-        if reduce not in ("pls", "pca") or order not in ("variance", "stepwise"):
-            raise AtlineError("reduce is pls or pca, and order is variance or stepwise")
-        pretreatment = None if pretreat is None else Pretreatment.parse(pretreat)
-        settings = Settings(reduce, components, neighbours, order == "stepwise")
-        recipe = cls(method, pretreatment, settings, basis_size)
-        recipe.check()
-        return recipe
-
-    def options(self) -> dict[str, Any]:
-        """What `of` takes."""
-        settings = asdict(self.settings)
-        order = "stepwise" if settings.pop("stepwise") else "variance"
-        pretreat = self.pretreatment and str(self.pretreatment)
-        plain = {"method": self.method, "basis_size": self.basis_size}
-        return settings | plain | {"pretreat": pretreat, "order": order}
-
-    def pretreatments(self, axis: Axis) -> list[Pretreatment]:
-        """Those to choose from. Stepwise LDA gets none, as they would need every channel."""
-        if self.pretreatment is not None:
-            return [self.pretreatment]
-        plain = axis.discrete or len(axis.channels) < 11 or self.method == "stepwise"
-        return [Pretreatment.parse(text) for text in (["none"] if plain else USUAL_PRETREATMENTS)]
-
-    def check(self) -> None:
-        if self.method not in METHODS:
-            raise AtlineError(f"there is no method {self.method!r}; use {', '.join(METHODS)}")
-        for given, option, methods in (
-            (self.settings.stepwise, "--order stepwise", ["logit"]),
-            (self.settings.neighbours, "--neighbours", ["knn"]),
-            (self.basis_size, "--basis-size", ["lda", "logit", "knn", "kernel"]),
-            (self.settings.reduce != "pls", "--reduce", ["lda", "logit", "knn", "kernel"]),
-        ):
-            if given and self.method not in methods:
-                raise AtlineError(f"{option} is for --method {' or '.join(methods)}")
 
 
 @dataclass(frozen=True)
@@ -121,7 +64,11 @@ class Features:
 
     @classmethod
     def candidates(cls, rows: LabelledRows, recipe: ClassifierRecipe) -> list["Features"]:
-        return [cls._of(rows, recipe, each) for each in recipe.pretreatments(rows.axis)]
+        """The features to choose from. Stepwise LDA gets none that need every channel."""
+        plain = rows.axis.discrete or len(rows.axis.channels) < 11 or recipe.method == "stepwise"
+        usual = ["none"] if plain else USUAL_PRETREATMENTS
+        texts = usual if recipe.pretreat is None else [recipe.pretreat]
+        return [cls._of(rows, recipe, Pretreatment.parse(text)) for text in texts]
 
     @classmethod
     def _of(
@@ -153,16 +100,17 @@ class Features:
 
 @dataclass(frozen=True)
 class ClassifierFit:
-    part: Part  # the classifier's `view`, `rule` and `sharpness`
+    scores: View  # what the rule judges
+    rule: Rule
+    sharpness: float
     pretreatment: Pretreatment
-    chosen: dict[str, Any]
+    chosen: Settings
     weights: Floats | None  # of a linear rule: classes × treated channels, in log odds
     treated: Treated
 
-    def probabilities(self, readings: Floats, classes: int) -> Floats:
-        views = Views(OPS)
-        unnamed = {"name": "", "classes": [""] * classes, "accept": None, "sure": 0}
-        return np.hstack(Classifier(self.part | unnamed, views).measure(views.of(readings)))
+    def probabilities(self, readings: Floats) -> Floats:
+        evidence = self.rule.evidence(see(self.scores, readings))
+        return np.asarray(softmax(evidence * self.sharpness, OPS))
 
 
 def held_out_evidence(
@@ -174,10 +122,10 @@ def held_out_evidence(
 
     def of_fold(features: Floats, out: Mask) -> Floats:
         known = ~out if len(folds) > 1 else out
-        centred = features - features[known].mean(0)
-        learnt, judged = Known(centred[known], rows.labels[known], rows.classes), centred[out]
-        rules = METHODS[recipe.method](learnt, recipe.settings)
-        return np.array([rule.evidence(judged) for rule in rules])
+        shifted = features - features[known].mean(0)
+        learnt, judged = Known(shifted[known], rows.labels[known], rows.classes), shifted[out]
+        rules = METHODS[recipe.method](learnt, recipe)
+        return np.array([rule.evidence(judged @ rule.axes.T) for rule in rules])
 
     pieces = [np.concatenate([of_fold(c.values, out) for out in folds], 1) for c in candidates]
     return np.array(pieces)[:, :, order]
@@ -227,17 +175,11 @@ def fit_classifier(
     candidate, place, sharpness = _choose(evidence, some, recipe.method)
     features = candidates[candidate]
     known = Known(features.values - features.values.mean(0), rows.labels, rows.classes)
-    rule, treated = list(METHODS[recipe.method](known, recipe.settings))[place], features.treated
+    rule, treated = list(METHODS[recipe.method](known, recipe))[place], features.treated
     weights = features.on_spectra(rule.axes)
-    base_centre = see(treated.base, rows.readings).mean(0)
-    centred = view("centre", treated.base, centre=base_centre)
-    part = {
-        "view": view("project", centred, axes=treated.fold(weights)),
-        "rule": rule.part,
-        "sharpness": sharpness,
-    }
+    scores = view("project", centred(treated.base, rows.readings), axes=treated.fold(weights))
     chosen = dict(rule.chosen)
-    if "variables" in chosen:
-        chosen["variables"] = [treated.axis.channels[place] for place in chosen["variables"]]
+    if isinstance(places := chosen.get("variables"), list):
+        chosen["variables"] = [treated.axis.channels[int(place)] for place in places]
     odds = weights * sharpness if rule.part["kind"] == "linear" else None
-    return ClassifierFit(part, features.pretreatment, chosen, odds, treated)
+    return ClassifierFit(scores, rule, sharpness, features.pretreatment, chosen, odds, treated)

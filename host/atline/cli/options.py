@@ -74,13 +74,6 @@ others_option = lists.list_option(
     help="Spectra of other products, named in a class column or by the file. Repeatable.",
 )
 force_option = shared_option("--force", is_flag=True, help="Export a model that was refused.")
-gate_option = click.option(
-    "--gate",
-    type=click.Choice(["depth", "abd", "infimal", "simca", "raman"], case_sensitive=False),
-    default="depth",
-    show_default=True,
-    help="How unlike spectra are recognised.",
-)
 
 
 def _with(command: Command, *options: Callable[[Command], Command]) -> Command:

@@ -1,18 +1,18 @@
 """A conformity model: a gate alone, which fails whatever is unlike the accepted material."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from atline.data import Table
 from atline.data.wording import listing
-from atline.gates import FittedGate, fit_gate
+from atline.gates.fitting import FittedGate, fit_gate
+from atline.gates.recipe import GateRecipe
 from atline.modelfile.export import ModelFile, export, header_for
 from atline.modelfile.others import OtherProduct, challenge, record
 from atline.preparation.labels import labels_in
 from atline.preparation.pretreat import Pretreatment
 from atline.preparation.training import RowSettings, Training, prepare
 from atline_shared import Model
-from atline_shared.verdicts import FAIL
 
 
 @dataclass(frozen=True)
@@ -33,29 +33,28 @@ class Conformity:
 
 def conform(
     table: Table,
+    recipe: GateRecipe | None = None,
     selection: RowSettings | None = None,
     *,
-    gate: str = "depth",
-    coverage: float = 0.95,
     pretreatment: Pretreatment | None = None,
-    components: int | None = None,
     others: Sequence[Table] = (),
     product: str | None = None,
 ) -> Conformity:
-    pretreatment = pretreatment or Pretreatment()
+    recipe, pretreatment = recipe or GateRecipe(), pretreatment or Pretreatment()
     training = prepare(pretreatment.crop(table), selection)
-    fitted = fit_gate(training, gate, coverage, FAIL, pretreatment, components)
+    fitted = fit_gate(training, recipe, "fail", pretreatment)
     classes = sorted(set(labels_in(training.table)) - {""})
-    about = training.about()
-    about |= {"method": gate, "pretreat": str(pretreatment), "classes": classes}
-    about["recipe"] = {"components": components}
+    about = training.about(recipe.gate)
+    about |= {"pretreat": str(pretreatment), "classes": classes}
+    # The gate itself records its method and coverage.
+    about["recipe"] = {k: v for k, v in asdict(recipe).items() if k not in ("gate", "coverage")}
     about["held_out_spectra"] = len(fitted.rows)
     if len(classes) > 1:
         about["notes"].append(
-            f"The model accepts all of these classes: {listing(classes)}. For one alone, add "
-            f"--where class={classes[0]}."
+            f"The model accepts all of these classes: {listing(classes)}. For one alone, fit "
+            "only the rows of that class."
         )
     header = header_for(training.table, "conformity", product, about) | {"gate": fitted.part}
-    products = challenge(export(header, training.readings).model, others) if others else []
+    products = challenge(header, others)
     record(products, about)
     return Conformity(export(header, training.readings), training, fitted, products)

@@ -11,7 +11,7 @@ from atline.counting.process import spline_matrix
 from atline.preparation.parts import OPS, Floats
 from atline_shared import AtlineError
 from atline_shared.counts import Tracker
-from atline_shared.hints import Part
+from atline_shared.header import CountLimits, CountProcess
 
 BURST_SHARE = 0.2  # of the false alarms
 RUNS = 8000
@@ -36,7 +36,7 @@ def false_alarm_share(text: str, series_s: float) -> float:
     return share
 
 
-def peaks(part: Part, counts: Iterable[Floats]) -> tuple[Floats, Floats]:
+def peaks(part: CountProcess, counts: Iterable[Floats]) -> tuple[Floats, Floats]:
     """The highest sum and burst in each of many series, given their counts position by position."""
     tracker, sums, bursts = Tracker(part, OPS), np.zeros(1), np.zeros(1)
     for each in counts:
@@ -46,7 +46,7 @@ def peaks(part: Part, counts: Iterable[Floats]) -> tuple[Floats, Floats]:
     return sums, bursts
 
 
-def _simulate(part: Part, rises: Floats) -> Iterator[Floats]:
+def _simulate(part: CountProcess, rises: Floats) -> Iterator[Floats]:
     """Each run's counts, position by position. Halfway through, its rate rises by its own share."""
     random, length, dispersion = np.random.default_rng(0), part["length"], part["dispersion"]
     curves = random.multivariate_normal(part["mean"], part["covariance"], len(rises), method="eigh")
@@ -55,7 +55,7 @@ def _simulate(part: Part, rises: Floats) -> Iterator[Floats]:
         yield intensity + (random.poisson(intensity) - intensity) * np.sqrt(dispersion)
 
 
-def alarm_limits(part: Part, share: float) -> Part:
+def alarm_limits(part: CountProcess, share: float) -> CountLimits:
     """Limits at which `share` of genuine series alarm, and the smallest rise that they catch."""
     burst_limit = float(-ndtri(BURST_SHARE * share / part["length"]))
     rises = np.append(np.zeros(RUNS), np.repeat(RISES, RUNS_A_RISE))

@@ -2,19 +2,20 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
 from atline.counting.alarms import alarm_limits, false_alarm_share
 from atline.counting.process import fit_process, unusual_series
 from atline.data import CountLog
-from atline.modelfile.export import ModelFile, encode, header_for
+from atline.modelfile.export import ModelFile, header_for, seal
 from atline.preparation.parts import OPS, Floats, Integers
 from atline.preparation.training import data_digest
 from atline_shared import AtlineError
-from atline_shared.counts import CountModel
-from atline_shared.hints import Part
-from atline_shared.loading import read_model
+from atline_shared.counts import Tracker
+from atline_shared.errors import Option
+from atline_shared.header import About, CountsPart, LeftOut
 
 LENGTHS = (1000, 600, 300, 200, 120, 60, 30)  # in counts, for cutting one long log
 SHORTEST, LONGEST = 20, 20_000
@@ -28,7 +29,7 @@ class Series:
     names: list[str]
     counts: Floats  # series × intervals
     steady: bool  # cut from a longer log, so that they have no common start
-    left_out: list[dict[str, str]]
+    left_out: list[LeftOut]
 
 
 def whole_series(stretch: Integers, rows: int) -> list[Integers]:
@@ -46,7 +47,7 @@ def summed(log: CountLog, series: list[Integers], length: int) -> Floats:
 
 def _cut(log: CountLog, length: int | None, parts: int) -> Series:
     stretches = {name: log.stretches(name) for name in log.series}
-    left_out: list[dict[str, str]] = []
+    left_out: list[LeftOut] = []
     steady = len(stretches) < FEWEST_SERIES
     if steady:
         pieces = [piece for found in stretches.values() for piece in found]
@@ -66,28 +67,18 @@ def _cut(log: CountLog, length: int | None, parts: int) -> Series:
         names = [name for name, rows in opening.items() if len(rows) >= length * parts]
         series = [opening[name][: length * parts] for name in names]
         left_out = [
-            {"sample": n, "reason": "short, or has a gap"} for n in opening if n not in names
+            {"sample": n, "code": "short_series", "reason": "short, or has a gap"}
+            for n in opening
+            if n not in names
         ]
     if not SHORTEST <= length <= LONGEST or len(series) < FEWEST_SERIES:
         raise AtlineError(
             f"{log.table.source}: there are {len(series)} unbroken series of {length} counts. At "
             f"least {FEWEST_SERIES} are needed, of {SHORTEST} to {LONGEST:,} counts each; record "
-            "for longer, or change --length"
+            "for longer, or change ",
+            Option("length"),
         )
     return Series(names, summed(log, series, length), steady, left_out)
-
-
-def _export(header: Part, example: Floats) -> ModelFile:
-    """The self-test replays a few counts. The 32-bit check replays a whole series."""
-    header |= {"examples": [], "bits_needed": 32, "channels": []}
-    opening = example[:EXAMPLE_COUNTS]
-    draft = CountModel(header, "", OPS)
-    draft.part["example"] = {"counts": opening, "numbers": draft.replay(opening)}
-    draft.part["tolerance"] = TOLERANCE
-    exact, rounded = draft.replay(example), draft.replay(example, np.float32)
-    header["bits_needed"] = 32 if np.allclose(rounded, exact, 0, TOLERANCE / 2) else 64
-    content = encode(header)
-    return ModelFile(content, read_model(content))
 
 
 def learn_counts(
@@ -112,17 +103,28 @@ def learn_counts(
             f"{log.table.source}: under {FEWEST_SERIES} series are alike; record more"
         )
     kept = series.counts[~odd]
-    part = fit_process(kept, series.steady) | {"interval_s": interval_s}
-    part |= alarm_limits(part, false_alarm_share(false_alarms, interval_s * part["length"]))
-
+    process = fit_process(kept, series.steady)
+    limits = alarm_limits(process, false_alarm_share(false_alarms, interval_s * process["length"]))
+    opening = kept[0, :EXAMPLE_COUNTS]
+    part: CountsPart = {
+        **process,
+        **limits,
+        "interval_s": interval_s,
+        "example": {"counts": opening, "numbers": Tracker(process, OPS).replay(opening)},
+        "tolerance": TOLERANCE,
+    }
     reason = "far hotter, colder or burstier than the rest"
-    hot = [{"sample": series.names[row], "reason": reason} for row in np.flatnonzero(odd)]
+    for name in compress(series.names, odd):
+        series.left_out.append({"sample": name, "code": "unusual_series", "reason": reason})
     few = f"With under {ENOUGH_SERIES} series, the false alarms may be far from those stated."
-    about = {
+    about: About = {
         "method": "cut from one log" if series.steady else "named series",
         "data_sha256": data_digest(kept),
-        "left_out": series.left_out + hot,
+        "left_out": series.left_out,
         "notes": [few] if len(kept) < ENOUGH_SERIES else [],
     }
     header = header_for(log.table.take([0]), "counts", product, about)
-    return _export(header | {"counts": part}, kept[0])
+    # The self-test replays a few counts, but the 32-bit check replays a whole series.
+    exact, rounded = (Tracker(process, OPS, kind).replay(kept[0]) for kind in (float, np.float32))
+    header["bits_needed"] = 32 if np.allclose(rounded, exact, 0, TOLERANCE / 2) else 64
+    return seal(header | {"counts": part, "channels": []})

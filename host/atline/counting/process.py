@@ -9,7 +9,8 @@ from scipy.special import chdtr, chdtrc, gammainc, stdtr
 from atline.preparation.parts import Floats, Mask
 from atline_shared import AtlineError
 from atline_shared.counts import spline_weights
-from atline_shared.hints import Part
+from atline_shared.errors import Option
+from atline_shared.header import CountProcess
 
 UNUSUAL = 5  # robust SDs from the other series
 
@@ -32,7 +33,8 @@ class Curves:
         if not self.mean.min() > 0:
             raise AtlineError(
                 "there are too few counts to find the mean rate throughout a series; record more, "
-                "or sum them with a longer --interval"
+                "or sum them with a longer ",
+                Option("interval_s"),
             )
         # Coefficients are `from_white` times coordinates in which Poisson noise has unit variance.
         self._white, triangle = np.linalg.qr(self.splines / np.sqrt(self.mean)[:, None])
@@ -82,7 +84,7 @@ def unusual_series(series: Floats, steady: bool) -> Mask:
     return odd
 
 
-def fit_process(series: Floats, steady: bool) -> Part:
+def fit_process(series: Floats, steady: bool) -> CountProcess:
     """The mean, how a new series' intensity may stray from it, and the noise about that."""
     count, length = series.shape
     mean = _mean_curve(series, steady)
@@ -96,7 +98,7 @@ def fit_process(series: Floats, steady: bool) -> Part:
         )
     variances, directions = np.linalg.eigh(coordinates.T @ coordinates / (count - 1))
     wander = np.maximum(variances - dispersion, 0)
-    components = curves.from_white @ directions
+    components, logs = curves.from_white @ directions, np.log(dispersions)
     return {
         "length": length,
         "mean": mean,
@@ -105,10 +107,7 @@ def fit_process(series: Floats, steady: bool) -> Part:
         "dispersion": dispersion,
         "series": count,
         "components": int(np.sum(variances > dispersion * (1 + np.sqrt(len(mean) / count)) ** 2)),
-        "log_dispersion": [
-            float(np.log(dispersions).mean()),
-            float(np.log(dispersions).std(ddof=1)),
-        ],
+        "log_dispersion": (float(logs.mean()), float(logs.std(ddof=1))),
     }
 
 
@@ -128,7 +127,7 @@ class SeriesTests:
         return np.minimum(3 * least, 1)
 
 
-def examine(part: Part, series: Floats) -> SeriesTests:
+def examine(part: CountProcess, series: Floats) -> SeriesTests:
     """Could each whole series (a row) have come from this process?"""
     length, count, dispersion = part["length"], part["series"], part["dispersion"]
     curves = Curves(part["mean"], length)

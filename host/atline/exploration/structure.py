@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from atline.data import Table
-from atline.gates import GATE_COVERAGE, fit_gate
+from atline.gates.fitting import GATE_COVERAGE, fit_gate
+from atline.gates.recipe import GateRecipe
 from atline.preparation import groups as grouping
 from atline.preparation.bases import coordinates
 from atline.preparation.linalg import principal_axes
@@ -13,7 +14,6 @@ from atline.preparation.parts import OPS, Floats, in_blocks
 from atline.preparation.pretreat import Axis, Pretreatment
 from atline.preparation.training import RowSettings, prepare
 from atline_shared.gate import Gate
-from atline_shared.verdicts import OUTLIER
 from atline_shared.views import Views
 
 MATCHES = 3  # It is a judgement: enough to show whether the best stands out.
@@ -60,12 +60,12 @@ class Outlier:
 def outliers(table: Table, group: str | None, pretreatment: Pretreatment) -> list[Outlier]:
     """Gross spectra, then those that the depth gate rejects, the least deep first."""
     training = prepare(table, RowSettings(group or "sample"))
-    fitted = fit_gate(training, "depth", GATE_COVERAGE, OUTLIER, pretreatment)
+    fitted = fit_gate(training, GateRecipe("depth", GATE_COVERAGE), "outlier", pretreatment)
     views = Views(OPS)
     gate = Gate(fitted.part, views, table.channels, table.unit)
     scores = in_blocks(lambda block: gate.measure(views.of(block)), training.readings)[0][:, 0]
     scores[fitted.rows] = fitted.held_out  # A row would vouch for itself.
-    return [Outlier(**row) for row in training.left_out] + [
+    return [Outlier(row["sample"], row["reason"]) for row in training.left_out] + [
         Outlier(
             training.table.samples[row],
             f"score {scores[row]:.1f}, limit {gate.limit:.1f}; most unlike the rest "

@@ -4,9 +4,10 @@ import numpy as np
 
 from atline.gates.base import Limited, References, standardise
 from atline.gates.limit import beta_limit, log_normal_limit
+from atline.gates.recipe import GateRecipe
 from atline.preparation.linalg import evenly_spaced
-from atline.preparation.parts import READING, Floats, Integers, Mask, View, compact, run_distances
-from atline_shared.hints import Part
+from atline.preparation.parts import READING, Floats, Integers, Mask, compact, run_distances
+from atline_shared.header import Band, Infimal, View
 
 BAND_REFERENCES = 16
 INFIMAL_REFERENCES = 100
@@ -28,14 +29,14 @@ def representatives(standard: Floats, most: int) -> Integers:
     return np.sort(chosen)
 
 
-def band_gate(references: References, coverage: float) -> Limited:
+def band_gate(references: References, recipe: GateRecipe) -> Limited:
     """Every spectrum is scored against the exported references, less those of its own group."""
     normalised, seen = references.normalised()
     chosen = np.zeros(len(seen), bool)
     standard = standardise(seen, READING, references.variance(seen))[1]
     chosen[representatives(standard, BAND_REFERENCES)] = True
 
-    def distance(known: Mask, source: View) -> Part:
+    def distance(known: Mask, source: View) -> Band:
         scaled, rows = standardise(seen[known], source, references.variance(seen[known]))
         left = chosen[known]
         # A band takes two curves, and one large group may have supplied nearly all of them.
@@ -43,16 +44,15 @@ def band_gate(references: References, coverage: float) -> Limited:
         return {"kind": "band", "view": scaled, "references": compact(kept)}
 
     scores = references.held_out(lambda out: run_distances([distance(~out, READING)], seen[out]))
-    limit = log_normal_limit(scores[:, 0], coverage)
+    limit = log_normal_limit(scores[:, 0], recipe.coverage)
     exported = distance(np.ones(len(seen), bool), normalised)
-    part = {"distances": [exported], "limit": limit, "tolerance": 0.01 * limit}
-    return Limited(part, scores[:, 0])
+    return Limited([exported], limit, 0.01 * limit, scores[:, 0])
 
 
-def infimal_gate(references: References, coverage: float) -> Limited:
+def infimal_gate(references: References, recipe: GateRecipe) -> Limited:
     normalised, seen = references.normalised()
 
-    def distance(known: Floats, source: View) -> Part:
+    def distance(known: Floats, source: View) -> Infimal:
         scaled, rows = standardise(known, source, references.variance(known))
         kept = compact(rows[evenly_spaced(len(rows), INFIMAL_REFERENCES)])
         return {"kind": "infimal", "view": scaled, "references": kept, "slack": SLACK}
@@ -64,6 +64,5 @@ def infimal_gate(references: References, coverage: float) -> Limited:
     # cannot pass 1, so a curve that is outside everywhere must fail whatever the coverage.
     points = seen.shape[1]
     step = 1 / (points + 1)
-    limit = step * float(np.clip(round(beta_limit(scores, coverage) / step), 1, points))
-    part = {"distances": [distance(seen, normalised)], "limit": limit, "tolerance": 4 * step}
-    return Limited(part, scores)
+    limit = step * float(np.clip(round(beta_limit(scores, recipe.coverage) / step), 1, points))
+    return Limited([distance(seen, normalised)], limit, 4 * step, scores)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from atline.preparation.parts import Floats, Integers, Mask, View, see, view
-from atline_shared.hints import Part
+from atline.preparation.parts import Floats, Integers, Mask, see, view
+from atline_shared.header import Distance, View
 
 # No spread is taken as less than this share of the signal, or rounding would decide verdicts.
 RESOLUTION = 1e-5
@@ -39,10 +39,13 @@ class References:
 
 @dataclass(frozen=True)
 class Limited:
-    """A gate's `distances`, `limit` and `tolerance`, and the held-out scores that set them."""
+    """A gate's distances and limit, and the held-out scores that set that limit."""
 
-    part: Part
+    distances: list[Distance]
+    limit: float
+    tolerance: float
     scores: Floats
+    joining: tuple[Floats, Floats] | None = None  # the location and scale of several distances
 
 
 def damped_variance(seen: Floats) -> Floats:

@@ -19,13 +19,13 @@ from atline.gates.base import (
     standardise,
 )
 from atline.gates.limit import predictive_limit, student_fit
+from atline.gates.recipe import GateRecipe
 from atline.preparation.linalg import evenly_spaced, principal_axes
 from atline.preparation.parts import (
     OPS,
     READING,
     Floats,
     Mask,
-    View,
     compact,
     run_distances,
     see,
@@ -33,14 +33,14 @@ from atline.preparation.parts import (
     view,
 )
 from atline_shared.gate import join_distances
-from atline_shared.hints import Part
+from atline_shared.header import Distance, Modal, Peak, View
 
 MOST_REFERENCES = 100
 
 # Makes a distance from the references' values of a view, and that view.
-Fitter = Callable[[Floats, View], Part]
+Fitter = Callable[[Floats, View], Distance]
 # Each view, its distance, and by how many of its own scales that counts less than the others.
-Recipe = list[tuple[View, Fitter, float]]
+Aspects = list[tuple[View, Fitter, float]]
 
 
 def looks_like_raman(table: Table) -> bool:
@@ -57,18 +57,18 @@ def _gaussian(sigma: float) -> tuple[Floats, Floats]:
     return t, bell / bell.sum()
 
 
-def _derivative(of: View, sigma: float, order: int) -> Part:
+def _derivative(of: View, sigma: float, order: int) -> View:
     """A smoothed slope or curvature, sampled no more finely than the smoothing warrants."""
     t, bell = _gaussian(sigma)
     kernel = bell * (t if order == 1 else t * t - bell @ (t * t))
     return view("correlate", of, kernel=kernel, step=max(1, int(sigma + 0.5)))
 
 
-def _smooth(of: View, sigma: float) -> Part:
+def _smooth(of: View, sigma: float) -> View:
     return view("correlate", of, kernel=_gaussian(sigma)[1], step=max(1, int(sigma + 0.5)))
 
 
-def _high_pass(of: View, sigma: float) -> Part:
+def _high_pass(of: View, sigma: float) -> View:
     t, bell = _gaussian(sigma)
     padded = view("reflect", of, width=len(t) // 2)
     return view("correlate", padded, kernel=(t == 0) - bell, step=1)
@@ -80,7 +80,7 @@ def _modal(
     variance: Callable[[Floats], Floats] | None = None,
     ridge_share: float = 0.1,
     most_axes: int = 10,
-) -> Part:
+) -> Modal:
     standard, deviations = standardise(seen, source, variance(seen) if variance else None)
     degrees = len(seen) - 1
     axes, squares = principal_axes(deviations, min(most_axes, degrees))
@@ -100,7 +100,7 @@ def _modal(
     }
 
 
-def _peak(seen: Floats, source: View, least_level_sd: float) -> Part:
+def _peak(seen: Floats, source: View, least_level_sd: float) -> Peak:
     """The last value of the view is the spectrum's mean level, which SNV hides from the rest."""
     level = seen[:, -1].var(ddof=1) + least_level_sd**2
     variance = np.append(damped_variance(seen[:, :-1]), level)
@@ -108,7 +108,7 @@ def _peak(seen: Floats, source: View, least_level_sd: float) -> Part:
     return {"kind": "peak", "view": view("scale", centred, gain=compact(variance**-0.5))}
 
 
-def _curve_recipe(readings: Floats, source: View, raman: bool) -> Recipe:
+def _curve_aspects(readings: Floats, source: View, raman: bool) -> Aspects:
     treated = see(source, readings)
     channels = treated.shape[1]
     sigma = max(min(2, channels / 50), channels / 350)
@@ -128,17 +128,19 @@ def _curve_recipe(readings: Floats, source: View, raman: bool) -> Recipe:
     return [(amount, scaled, 0), (shape, _modal, 0), (curvature, _modal, 0), (peaks, peak, 1)]
 
 
-def _discrete_recipe(source: View) -> Recipe:
+def _discrete_aspects(source: View) -> Aspects:
     autoscaled = partial(_modal, variance=own_variance, most_axes=40)
     return [(source, partial(autoscaled, ridge_share=share), 0) for share in (0.03, 1e-4)]
 
 
-def _placing(source: View, channels: int, width: int) -> Part:
-    """Which channel each of a view's `width` values lies at. Filters trim both ends alike."""
-    stride = 1
+def _placed(distance: Distance, channels: int, width: int) -> Distance:
+    """Say which channel each of its view's `width` values lies at. Filters trim both ends alike."""
+    stride, source = 1, distance["view"]
     while source:
-        stride, source = stride * source.get("step", 1), source["of"][0]
-    return {"first": max(channels - 1 - stride * (width - 1), 0) // 2, "stride": stride}
+        stride *= source["step"] if source["op"] == "correlate" else 1
+        source = source["of"][0]
+    distance["first"], distance["stride"] = max(channels - 1 - stride * (width - 1), 0) // 2, stride
+    return distance
 
 
 def _without_each(distances: Floats) -> tuple[Floats, Floats]:
@@ -147,14 +149,14 @@ def _without_each(distances: Floats) -> tuple[Floats, Floats]:
     return student_fit(distances[others + (others >= np.arange(len(distances)))])
 
 
-def depth_gate(references: References, coverage: float, raman: bool = False) -> Limited:
+def depth_gate(references: References, recipe: GateRecipe, raman: bool = False) -> Limited:
     readings, source = references.readings, references.source
     if references.discrete:
-        recipe = _discrete_recipe(source)
+        aspects = _discrete_aspects(source)
     else:
-        recipe = _curve_recipe(readings, source, raman)
+        aspects = _curve_aspects(readings, source, raman)
     # Views are computed once for all folds.
-    sources, fitters, handicaps = zip(*recipe, strict=True)
+    sources, fitters, handicaps = zip(*aspects, strict=True)
     views = list(zip(sources, fitters, see_all(list(sources), readings), strict=True))
 
     def against_the_rest(out: Mask) -> Floats:
@@ -164,13 +166,11 @@ def depth_gate(references: References, coverage: float, raman: bool = False) -> 
 
     held_out = references.held_out(against_the_rest)
     distances = [
-        fit(seen, wanted) | _placing(wanted, readings.shape[1], seen.shape[1])
-        for wanted, fit, seen in views
+        _placed(fit(seen, wanted), readings.shape[1], seen.shape[1]) for wanted, fit, seen in views
     ]
     location, scale = student_fit(held_out)
     # Raman distances are skewed, and a row that helps to set its own scale hides part of that.
     centres, scales = _without_each(held_out) if raman else (location, scale)
     scores = join_distances(held_out, centres + scales * handicaps, scales, OPS)[:, 0]
-    location = location + scale * handicaps
-    part = {"distances": distances, "location": location, "scale": scale, "tolerance": 0.02}
-    return Limited(part | {"limit": predictive_limit(scores, coverage)}, scores)
+    joining = location + scale * handicaps, scale
+    return Limited(distances, predictive_limit(scores, recipe.coverage), 0.02, scores, joining)

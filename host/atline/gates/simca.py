@@ -6,9 +6,10 @@ import numpy as np
 
 from atline.gates.base import RESOLUTION, Limited, References, own_variance, standardise
 from atline.gates.limit import log_normal_limit
+from atline.gates.recipe import GateRecipe
 from atline.preparation.linalg import principal_axes
-from atline.preparation.parts import READING, Floats, Mask, View, run_distances
-from atline_shared.hints import Part
+from atline.preparation.parts import READING, Floats, Mask, run_distances
+from atline_shared.header import Simca, View
 
 COMPONENTS = 3
 
@@ -29,7 +30,7 @@ class Subspace:
             axes, squares = np.eye(1, rows.shape[1]), np.zeros(1)
         return cls(centred, axes, np.maximum(squares / (len(rows) - 1), RESOLUTION**2))
 
-    def distance(self, score_weight: float, ridge: float) -> Part:
+    def distance(self, score_weight: float, ridge: float) -> Simca:
         """`score_weight` × h + q / `ridge`."""
         gain = np.sqrt(score_weight / self.variances)
         return {"kind": "simca", "view": self.view, "axes": self.axes, "gain": gain, "ridge": ridge}
@@ -47,8 +48,9 @@ def weights(distances: Floats) -> Floats:
     return weighted
 
 
-def simca_gate(references: References, coverage: float, components: int = COMPONENTS) -> Limited:
+def simca_gate(references: References, recipe: GateRecipe) -> Limited:
     normalised, seen = references.normalised()
+    components = recipe.components or COMPONENTS
 
     def against_the_rest(out: Mask) -> Floats:
         rest = Subspace.fit(seen[~out], READING, references.discrete, components)
@@ -57,7 +59,7 @@ def simca_gate(references: References, coverage: float, components: int = COMPON
     distances = references.held_out(against_the_rest)
     weight = weights(distances)
     scores = distances @ weight
-    limit = log_normal_limit(scores, coverage)
+    limit = log_normal_limit(scores, recipe.coverage)
     whole = Subspace.fit(seen, normalised, references.discrete, components)
     exported = whole.distance(weight[0], float(1 / weight[1]))
-    return Limited({"distances": [exported], "limit": limit, "tolerance": 0.01 * limit}, scores)
+    return Limited([exported], limit, 0.01 * limit, scores)

@@ -1,13 +1,14 @@
 """Writing the .atl file, with the proof that it scores the same wherever it is loaded."""
 
 import hashlib
+import io
 import json
 import struct
 import zlib
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import PurePath
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -17,9 +18,9 @@ from atline.preparation.parts import Floats, Integers
 from atline.preparation.training import settings_of
 from atline_shared import Model
 from atline_shared.batch import measure_rows
-from atline_shared.hints import Part
+from atline_shared.header import About, Header, Kind
 from atline_shared.loading import read_model
-from atline_shared.modelfile import MAGIC, PREAMBLE, VERSION
+from atline_shared.modelfile import MAGIC, PREAMBLE, VERSION, decode
 from atline_shared.ops_numpy import NumpyOps
 
 EXAMPLES = 3
@@ -37,7 +38,7 @@ class ModelFile:
         replace_file(path, self.content)
 
 
-def encode(header: Part) -> bytes:
+def encode(header: Header) -> bytes:
     """A header with numpy arrays in it, as the bytes of a file. Equal arrays are stored once."""
     stored: dict[tuple[str, tuple[int, ...], bytes], int] = {}
 
@@ -63,12 +64,12 @@ def fingerprints(readings: Floats) -> Integers:
     return np.array([zlib.crc32(row.tobytes()) >> 1 for row in rounded], np.intp)
 
 
-def header_for(table: Table, kind: str, product: str | None, about: Part) -> Part:
+def header_for(table: Table, kind: Kind, product: str | None, about: About) -> Header:
     """What every model says about its product and channels. The caller adds the parts."""
     return {
         "kind": kind,
         "product": product or PurePath(table.source).stem,
-        "channels": list(table.channels),
+        "channels": cast("list[float] | list[str]", list(table.channels)),
         "unit": table.unit,
         "tolerance": table.channel_tolerance,
         "discrete": table.discrete,
@@ -77,21 +78,33 @@ def header_for(table: Table, kind: str, product: str | None, about: Part) -> Par
         "fingerprints": np.unique(fingerprints(table.readings)),
         "constituents": [],
         "gate": None,
+        "bits_needed": 32,
+        "examples": [],
     }
 
 
-def export(header: Part, readings: Floats) -> ModelFile:
+def draft(header: Header, bits: int = 64) -> Model:
+    """The model that a header describes, as it would be loaded, but with no self-test yet."""
+    ops = NumpyOps(bits)
+    return Model(decode(io.BytesIO(encode(header)), ops), "", ops)
+
+
+def seal(header: Header) -> ModelFile:
+    content = encode(header)
+    return ModelFile(content, read_model(content))
+
+
+def export(header: Header, readings: Floats) -> ModelFile:
     """Replay `readings` in 64 and 32 bits, and seal a few into the file as its self-test."""
-    draft = encode(header | {"bits_needed": 32, "examples": []})
     readings = readings[evenly_spaced(len(readings), MOST_REPLAYED)]
-    wide = read_model(draft)
+    wide = draft(header)
     exact = measure_rows(wide, readings)
-    rounded = measure_rows(read_model(draft, NumpyOps(32)), readings)
+    rounded = measure_rows(draft(header, 32), readings)
     # Half the tolerance, because a board adds in a plain loop, which rounds more than numpy does.
     enough = np.all(np.abs(rounded - exact) <= np.array(wide.tolerances) / 2)
-    examples = [
+    header["bits_needed"] = 32 if enough else 64
+    header["examples"] = [
         {"reading": readings[row], "numbers": exact[row]}
         for row in evenly_spaced(len(readings), EXAMPLES)
     ]
-    content = encode(header | {"bits_needed": 32 if enough else 64, "examples": examples})
-    return ModelFile(content, read_model(content))
+    return seal(header)

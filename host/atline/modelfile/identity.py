@@ -15,6 +15,7 @@ from atline.preparation import groups as grouping
 from atline.preparation.labels import CLASS_COLUMN, labels_in, respelled
 from atline.preparation.parts import Integers, Mask
 from atline_shared import AtlineError, Model
+from atline_shared.errors import Option
 from atline_shared.verdicts import FAIL, FAULT, OUTLIER, PASS, WARN
 
 # For each figure: the rows that it is about, and those that the model got right.
@@ -49,7 +50,8 @@ def _truth(model: Model, table: Table) -> tuple[list[str], list[str]]:
     if not own and len(named) > 1:
         raise AtlineError(
             f"{table.source}: the table has several classes, and the model was made without a "
-            "class column; choose the rows of its own product with --where class=NAME"
+            "class column; choose the rows of its own product with ",
+            Option("where", "class=NAME"),
         )
     if not named:
         return [model.product] * len(table), [model.product]

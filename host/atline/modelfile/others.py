@@ -7,12 +7,13 @@ from pathlib import PurePath
 import numpy as np
 
 from atline.data import Table
-from atline.modelfile.export import fingerprints
+from atline.modelfile.export import draft, fingerprints
 from atline.modelfile.prediction import readings_for
 from atline.preparation.labels import CLASS_COLUMN, labels_in
 from atline.preparation.parts import Floats
 from atline_shared import AtlineError, Model
-from atline_shared.hints import Part
+from atline_shared.errors import Option
+from atline_shared.header import About, Header, OtherRecord
 from atline_shared.verdicts import FAIL, PASS, WARN
 
 MOST_PASSING = 0.05  # of any one other product, or the model is not exported
@@ -41,18 +42,20 @@ def _foreign(model: Model, table: Table, own: Sequence[str]) -> tuple[Floats, li
     foreign &= ~(unnamed & np.isin(fingerprints(readings), model.header["fingerprints"]))
     if not foreign.any():
         raise AtlineError(
-            f"{table.source}: every row is of the model's own material; give --others spectra of "
-            "other products"
+            f"{table.source}: every row is of the model's own material; give ",
+            Option("others"),
+            " spectra of other products",
         )
     table.take(foreign).require_complete()
     stem = PurePath(table.source).stem
     return readings[foreign], [labels[row] or stem for row in np.flatnonzero(foreign)]
 
 
-def challenge(model: Model, others: Sequence[Table]) -> list[OtherProduct]:
-    """How each other product fares."""
+def challenge(header: Header, others: Sequence[Table]) -> list[OtherProduct]:
+    """How each other product fares with the model that a header describes."""
     if not others:
         return []
+    model = draft(header)
     found = [_foreign(model, table, model.header["about"]["classes"]) for table in others]
     names = np.concatenate([labels for _, labels in found])
     results = model.score_many(np.vstack([readings for readings, _ in found]))
@@ -66,11 +69,11 @@ def challenge(model: Model, others: Sequence[Table]) -> list[OtherProduct]:
     ]
 
 
-def counted(products: Sequence[OtherProduct]) -> list[Part]:
+def counted(products: Sequence[OtherProduct]) -> list[OtherRecord]:
     return [{"name": p.name, "spectra": len(p.scores), "passed": p.passed} for p in products]
 
 
-def record(products: Sequence[OtherProduct], about: Part) -> None:
+def record(products: Sequence[OtherProduct], about: About) -> None:
     """Put the outcome in a model's `about`, so that it goes wherever the model goes."""
     about["others"] = counted(products)
     if not products:

@@ -91,14 +91,10 @@ def coordinates(axis: Axis, kind: str, size: int, smoothing: float, roughness: f
     S = (BᵀB + smoothing·P)⁻¹Bᵀ times it, and W = SᵀG(G + roughness·P)^(-1/2).
     """
     x = axis.positions("a functional method")
-    if kind not in BASES:
-        raise AtlineError(f"there is no basis {kind!r}; use {', '.join(BASES)}")
     if not SMALLEST_BASIS <= size <= len(x):
         raise AtlineError(
             f"a basis has from 4 functions to one for each channel ({len(x)} here), not {size}"
         )
-    if not (0 <= smoothing < np.inf and 0 <= roughness < np.inf):
-        raise AtlineError("smoothing and roughness penalties are 0 or more")
     basis = BASES[kind]((x - x[0]) / np.ptp(x), size)
     normal = basis.values.T @ basis.values
     # Pseudo-inverses, because a gap in the axis leaves some functions without data.

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from decimal import Decimal
 
 from atline_shared import AtlineError
-
-Limits = tuple[float | None, float | None]
+from atline_shared.errors import Option
+from atline_shared.header import Limits
 
 RESERVED = {"sample", "verdict", "reasons", "seq", "time", "model"}  # columns of our own output
 
@@ -14,7 +14,7 @@ RESERVED = {"sample", "verdict", "reasons", "seq", "time", "model"}  # columns o
 def check_targets(targets: Sequence[str]) -> None:
     names = [target.casefold() for target in targets]
     if not names or "" in names or len(set(names)) < len(names):
-        raise AtlineError("name each target once, as in --target fat,water")
+        raise AtlineError("name each target once in ", Option("targets"))
     if taken := RESERVED.intersection(names):
         raise AtlineError(f"a target cannot be called {taken.pop()!r}; rename the column")
 

@@ -8,6 +8,7 @@ import numpy as np
 from atline.data import Reference, Table
 from atline.preparation.parts import Floats
 from atline_shared import AtlineError
+from atline_shared.errors import Option
 
 
 def laboratory_values(table: Table, name: str) -> Reference:
@@ -40,7 +41,10 @@ def references_of(
     for row in np.flatnonzero(np.abs(totals / whole - 1) > 0.02).tolist():
         raise AtlineError(
             f"{table.source}, row {table.lines[row]}: the weight fractions add up to "
-            f"{totals[row]:.4g}, not {whole}; name every component in --target and --density"
+            f"{totals[row]:.4g}, not {whole}; name every component in ",
+            Option("targets"),
+            " and ",
+            Option("densities"),
         )
     volumes = weights / density
     volumes *= whole / volumes.sum(1, keepdims=True)

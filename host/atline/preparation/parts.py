@@ -1,29 +1,34 @@
 """Making the parts of a model, and running them through the same code as the device."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from atline_shared.batch import BLOCK_VALUES
 from atline_shared.distances import build_distance
+from atline_shared.header import Distance, Head, View
 from atline_shared.heads import build_head
-from atline_shared.hints import Part
 from atline_shared.ops_numpy import NumpyOps
 from atline_shared.views import Views
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.intp]
 Mask = NDArray[np.bool_]
-View = Part | None
 
 READING: View = None
 OPS = NumpyOps()
 
 
-def view(op: str, *of: View, **settings: Any) -> Part:
-    return {"op": op, "of": list(of), **settings}
+def view(op: str, *of: View, **settings: object) -> View:
+    """A view of other views. Its settings are checked when the model is exported."""
+    return cast(View, {"op": op, "of": of, **settings})
+
+
+def centred(source: View, readings: Floats) -> View:
+    """A view, less its mean over these readings."""
+    return view("centre", source, centre=see(source, readings).mean(0))
 
 
 def compact(array: Floats) -> NDArray[np.float32]:
@@ -67,7 +72,7 @@ def snv(readings: Floats) -> Floats:
     return see(view("snv", READING), readings)
 
 
-def _run(build: Any, parts: list[Part], readings: Floats) -> Floats:
+def _run(build: Any, parts: Sequence[Head | Distance], readings: Floats) -> Floats:
     views = Views(OPS)
     measures = [build(part, views) for part in parts]
 
@@ -78,11 +83,11 @@ def _run(build: Any, parts: list[Part], readings: Floats) -> Floats:
     return np.hstack(in_blocks(measured, readings))
 
 
-def run_heads(heads: list[Part], readings: Floats) -> Floats:
+def run_heads(heads: Sequence[Head], readings: Floats) -> Floats:
     """A column for each head."""
     return _run(build_head, heads, readings)
 
 
-def run_distances(distances: list[Part], readings: Floats) -> Floats:
+def run_distances(distances: Sequence[Distance], readings: Floats) -> Floats:
     """A column for each distance."""
     return _run(build_distance, distances, readings)

@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from atline.data import Table
-from atline.preparation.parts import READING, Floats, Integers, View, see, view
+from atline.preparation.parts import READING, Floats, Integers, see, view
 from atline_shared import AtlineError
+from atline_shared.header import View
 
 USAGE = (
     "none, range:LOW:HIGH, absorbance[:FULL_SCALE], despike[:THRESHOLD], baseline[:ORDER], snv, "

@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
@@ -12,6 +11,8 @@ from atline.preparation import groups as grouping
 from atline.preparation.linalg import distances_from
 from atline.preparation.parts import Floats, Integers, Mask, in_blocks, snv
 from atline_shared import AtlineError, reading_fault
+from atline_shared.errors import Option
+from atline_shared.header import About, LeftOut, LeftOutCode
 from atline_shared.instrument_settings import plain
 
 GROSS = 8  # times the median distance from the median spectrum
@@ -41,12 +42,13 @@ class Training:
     replicates: Integers  # samples, and equal spectra
     grouped_by: str
     noise: float
-    left_out: list[dict[str, Any]]
+    left_out: list[LeftOut]
     notes: list[str]
 
-    def about(self, *references: Floats) -> dict[str, Any]:
+    def about(self, method: str, *references: Floats) -> About:
         """What a model file records of its training data."""
         return {
+            "method": method,
             "spectra": len(self.readings),
             "samples": grouping.count(self.replicates),
             "groups": grouping.count(self.groups),
@@ -74,7 +76,8 @@ def settings_of(table: Table) -> dict[str, str]:
         if len(used) > 1:
             raise AtlineError(
                 f"{table.source}: the spectra were measured with different settings ({name} "
-                f"{', '.join(used[:5])}); choose one with --where {name}={used[0]}"
+                f"{', '.join(used[:5])}); choose one with ",
+                Option("where", f"{name}={used[0]}"),
             )
         if used:
             settings[name] = used[0]
@@ -110,24 +113,27 @@ def gross_spectra(readings: Floats, named: bool = False) -> Mask:
 
 def unusable_rows(
     table: Table, selection: RowSettings, classes: Sequence[str] | None = None
-) -> dict[int, str]:
-    """The reason for each row that must be left out."""
+) -> dict[int, LeftOut]:
+    """The rows that must be left out, by their places, in order."""
     samples = table.samples
     if unknown := sorted(set(selection.exclude) - set(samples)):
         raise AtlineError(f"{table.source}: there is no sample {unknown[0]!r} to exclude")
-    reasons = {
-        row: f"excluded: {selection.exclude[name]}"
-        for row, name in enumerate(samples)
-        if name in selection.exclude
-    }
+    reasons: dict[int, LeftOut] = {}
+
+    def leave(row: int, code: LeftOutCode, reason: str) -> None:
+        reasons.setdefault(row, {"sample": samples[row], "code": code, "reason": reason})
+
+    for row, name in enumerate(samples):
+        if name in selection.exclude:
+            leave(row, "excluded", f"excluded: {selection.exclude[name]}")
     for row in np.flatnonzero(np.isnan(table.readings).all(1)).tolist():
-        reasons.setdefault(row, "no spectrum")
+        leave(row, "no_spectrum", "no spectrum")
     rows = np.setdiff1d(np.arange(len(samples)), list(reasons))
     if not np.isfinite(table.readings).all():
         table.take(rows).require_complete()
-    reasons |= {
-        row: why.text for row in rows.tolist() if (why := reading_fault(table.readings[row]))
-    }
+    for row in rows.tolist():
+        if fault := reading_fault(table.readings[row]):
+            leave(row, "faulty", fault.text)
 
     rows = np.setdiff1d(rows, list(reasons))
     kinds = np.zeros(len(rows)) if classes is None else np.asarray(classes)[rows]
@@ -135,8 +141,8 @@ def unusable_rows(
         members = rows[kinds == kind]
         gross = gross_spectra(table.readings[members], isinstance(table.channels[0], str))
         for row in members[gross].tolist():
-            reasons[row] = f"over {GROSS} times the usual distance from the median spectrum"
-    return reasons
+            leave(row, "gross", f"over {GROSS} times the usual distance from the median spectrum")
+    return dict(sorted(reasons.items()))
 
 
 def can_hold_out(groups: Integers) -> bool:
@@ -175,11 +181,6 @@ def _group(table: Table, column: str | None) -> tuple[Integers, Integers, str, l
     return groups, replicates, column, notes
 
 
-def left_out(table: Table, reasons: Mapping[int, str]) -> list[dict[str, Any]]:
-    samples = table.samples
-    return [{"sample": samples[row], "reason": reasons[row]} for row in sorted(reasons)]
-
-
 def prepare(
     table: Table, selection: RowSettings | None = None, classes: Sequence[str] | None = None
 ) -> Training:
@@ -190,7 +191,8 @@ def prepare(
     reasons = unusable_rows(table, selection, classes)
     kept = table.take(np.setdiff1d(np.arange(len(table)), list(reasons)))
     if not len(kept.readings):
-        raise AtlineError(f"{table.source}: no row can be used ({next(iter(reasons.values()))})")
+        why = reasons[0]["reason"] if reasons else "there is none"
+        raise AtlineError(f"{table.source}: no row can be used ({why})")
     groups, replicates, grouped_by, notes = _group(kept, selection.group)
     readings = kept.readings
     if selection.noise:
@@ -202,6 +204,6 @@ def prepare(
         replicates,
         grouped_by,
         selection.noise,
-        left_out(table, reasons),
+        list(reasons.values()),
         [*selection.notes, *notes],
     )

@@ -73,7 +73,7 @@ def _complexity(name: str, found: Assessment) -> Iterator[Plot]:
     if errors is None:
         return
     what = "Components" if "components" in chosen else "Channels"
-    count = chosen["components"] if "components" in chosen else len(chosen["channels"])
+    count = found.fit.complexity
 
     def draw(axes: Any) -> None:
         axes.plot(np.arange(1, len(errors) + 1), errors, ".-", color=BLUE)

@@ -20,7 +20,7 @@ def summarise_counts(model: CountModel) -> dict[str, Any]:
         "product": model.product,
         "bits_needed": model.header["bits_needed"],
         **model.header["about"],
-        **{name: part[name] for name in SHOWN},
+        **{name: value for name, value in part.items() if name in SHOWN},
         "counts_per_s": float(part["mean"][1:-1].mean()) / model.interval_s,
         "false_alarms": {"series": part["false_alarms"]}
         | {period: a_second * PERIODS_S[period] for period in ("shift", "day")},

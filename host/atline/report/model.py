@@ -10,9 +10,10 @@ from atline_shared import Model
 from atline_shared.channels import describe
 from atline_shared.constituent import Constituent
 from atline_shared.counts import CountModel
+from atline_shared.header import OtherRecord
 
 
-def _plain(part: dict[str, Any], *names: str) -> dict[str, Any]:
+def _plain(part: Mapping[str, Any], *names: str) -> dict[str, Any]:
     return {name: part[name] for name in names if name in part}
 
 
@@ -39,7 +40,7 @@ def summarise(model: Model) -> dict[str, Any]:
     }
 
 
-def _specificity(others: list[dict[str, Any]]) -> float | None:
+def _specificity(others: list[OtherRecord]) -> float | None:
     """The share of other products' spectra that did not pass, if the model was shown any."""
     spectra = sum(product["spectra"] for product in others)
     return 1 - sum(product["passed"] for product in others) / spectra if others else None

@@ -1,11 +1,14 @@
 """Fitting a model again on other spectra, as its file says that it was fitted."""
 
+from typing import Any
+
 from atline.calibration.fitting import Progress, calibrate
-from atline.calibration.methods.base import CalibrationRecipe
-from atline.classification import tuning as classifiers
+from atline.calibration.recipe import CalibrationRecipe
 from atline.classification.fitting import classify
+from atline.classification.recipe import ClassifierRecipe
 from atline.conformity.fitting import conform
 from atline.data import Table
+from atline.gates.recipe import GateRecipe
 from atline.modelfile.export import ModelFile
 from atline.preparation.pretreat import Pretreatment
 from atline.preparation.training import RowSettings
@@ -19,25 +22,23 @@ def check_refittable(model: Model) -> None:
 
 
 def refit(model: Model, table: Table, selection: RowSettings, progress: Progress) -> ModelFile:
-    about, parts, gate = model.header["about"], model.header["constituents"], model.header["gate"]
-    common = {"gate": gate["method"], "product": model.product}
+    about, parts, gate = model.header["about"], model.header["constituents"], model.gate
+    assert gate is not None  # Every model with a recipe has one.
     if model.kind == "conformity":
+        recipe = GateRecipe.of(**about["recipe"] | {"gate": gate.method, "coverage": gate.coverage})
         steps = Pretreatment.parse(about["pretreat"])
-        how = about["recipe"] | common | {"coverage": gate["coverage"], "pretreatment": steps}
-        return conform(table, selection, **how).file
+        return conform(table, recipe, selection, pretreatment=steps, product=model.product).file
+    how: dict[str, Any] = {"gate": gate.method, "product": model.product, "progress": progress}
     if known := model.classifier:
-        recipe = classifiers.ClassifierRecipe.of(**about["recipe"])
-        how = common | {"accept": known.accept or (), "sure": known.sure, "progress": progress}
-        classifier = classify(table, known.name, recipe, selection, **how)
-        file, useful = classifier.file, classifier.predictive
+        how |= {"accept": known.accept or (), "sure": known.sure}
+        made = classify(table, known.name, ClassifierRecipe.of(**about["recipe"]), selection, **how)
+        file, useful = made.file, made.predictive
     else:
-        how = common | {"densities": about["densities"], "progress": progress}
-        for limits in ("spec", "warn"):
-            how[limits] = {part["name"]: tuple(part[limits]) for part in parts if part[limits]}
-        names = [part["name"] for part in parts]
-        calibration = calibrate(
-            table, names, CalibrationRecipe(**about["recipe"]), selection, **how
-        )
+        how["densities"] = about["densities"]
+        how["spec"] = {part["name"]: part["spec"] for part in parts if part["spec"]}
+        how["warn"] = {part["name"]: part["warn"] for part in parts if part["warn"]}
+        names, stored = [part["name"] for part in parts], CalibrationRecipe.of(**about["recipe"])
+        calibration = calibrate(table, names, stored, selection, **how)
         file, useful = calibration.file, not calibration.useless
     if not useful:
         raise AtlineError(

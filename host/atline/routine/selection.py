@@ -3,18 +3,17 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import combinations, product
-from typing import Any
 
 import numpy as np
 
 from atline.data import Table
 from atline.preparation import groups as grouping
-from atline.preparation.limits import Limits
 from atline.preparation.parts import OPS, Floats
 from atline.preparation.pretreat import Axis, Pretreatment
-from atline.preparation.training import RowSettings, left_out, unusable_rows
+from atline.preparation.training import RowSettings, unusable_rows
 from atline.routine.joining import without_checks
 from atline_shared import AtlineError
+from atline_shared.header import LeftOut, Limits
 
 MOST_COMPONENTS = 8  # The corners to try double with each; this many take a moment.
 MOST_MIXTURES = 500  # It is a judgement: nobody weighs out more.
@@ -64,7 +63,7 @@ def kennard_stone(
 class Chosen:
     samples: list[str]  # the most useful first
     distances: list[float]  # from the nearest earlier one
-    left_out: list[dict[str, Any]]
+    left_out: list[LeftOut]
 
 
 def select_samples(
@@ -73,7 +72,8 @@ def select_samples(
     """Samples that span the spectra. Gross ones are screened out, or they would come first."""
     pretreatment = pretreatment or Pretreatment()
     table = pretreatment.crop(without_checks(table))
-    reasons = {row: "no name" for row, name in enumerate(table.samples) if not name}
+    unnamed: LeftOut = {"sample": "", "code": "no_name", "reason": "no name"}
+    reasons = {row: unnamed for row, name in enumerate(table.samples) if not name}
     reasons |= unusable_rows(table, RowSettings())
     usable = table.take(np.setdiff1d(np.arange(len(table)), list(reasons)))
     if known is not None:
@@ -96,7 +96,8 @@ def select_samples(
         complete.require_complete()
         earlier = treat(complete.readings) * gain
     picks = kennard_stone(means, count, earlier)
-    return Chosen([names[i] for i, _ in picks], [gap for _, gap in picks], left_out(table, reasons))
+    left_out = [reasons[row] for row in sorted(reasons)]
+    return Chosen([names[i] for i, _ in picks], [gap for _, gap in picks], left_out)
 
 
 def _vertices(low: Floats, high: Floats) -> Floats:

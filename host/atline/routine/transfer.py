@@ -36,7 +36,7 @@ def _own_spectra(model: Model, table: Table) -> Table:
             "the table that it was made from"
         )
     excluded = {
-        row["sample"] for row in model.header["about"]["left_out"] if "excluded" in row["reason"]
+        row["sample"] for row in model.header["about"]["left_out"] if row["code"] == "excluded"
     }
     own = replace(
         table, readings=readings, channels=tuple(model.channels), discrete=model.header["discrete"]
@@ -120,7 +120,7 @@ def as_if_on_second(
         )
     differences = differences[~gross]
     verdicts = predict(model, first.take(np.isin(first.samples, names))).verdicts
-    if np.mean(verdicts == model.header["gate"]["verdict"]) >= MOST_REJECTED:
+    if model.gate and np.mean(verdicts == model.gate.verdict) >= MOST_REJECTED:
         raise AtlineError(
             f"{first.source}: the model rejects half or more of the transfer samples, so they are "
             "not all from its own instrument and product; give those with ",

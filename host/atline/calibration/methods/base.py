@@ -1,16 +1,16 @@
 """What every calibration method takes and gives."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
+from atline.calibration.recipe import CalibrationRecipe
 from atline.preparation import groups as grouping
 from atline.preparation.linalg import evenly_spaced
-from atline.preparation.parts import Floats, Integers, Mask, run_heads, see, view
+from atline.preparation.parts import Floats, Integers, Mask, centred, run_heads, see, view
 from atline.preparation.pretreat import Axis, Pretreatment, Treated
-from atline_shared.hints import Part
+from atline_shared.header import Head, Length, Linear, Settings, View
 
 FOLDS = 10
 
@@ -64,44 +64,18 @@ class Rows:
 
 
 @dataclass(frozen=True)
-class CalibrationRecipe:
-    """A method and its settings. What is None is chosen by cross-validation."""
-
-    method: str = "auto"
-    pretreat: str = "none"  # steps in order; "search" adds the best of the usual ones
-    components: int | None = None
-    basis: str | None = None  # bspline, fourier or wavelet; bspline if None
-    basis_size: int | None = None
-    smoothing: float | None = None  # the penalty on a spectrum's roughness
-    roughness: float | None = None  # the penalty on the coefficient function's
-    constraint: str | None = None  # origin or zero-sum; ordinary if None
-    search: str | None = None  # forward or exhaustive; all channels if None
-    choose: int | None = None  # how many channels
-    baseline: int | None = None  # a polynomial's order, or -1 for none
-    metric: str | None = None  # pca, d1 or d2
-
-    @property
-    def pretreatment(self) -> Pretreatment:
-        steps = (word for word in self.pretreat.split(",") if word.strip().lower() != "search")
-        return Pretreatment.parse(",".join(steps))
-
-    @property
-    def searches_pretreatment(self) -> bool:
-        return "search" in (word.strip() for word in self.pretreat.lower().split(","))
-
-
-@dataclass(frozen=True)
 class Fit:
     """A fitted method, as parts for the scorer."""
 
     intercept: float
-    heads: list[Part]
-    spread: Part  # a head that is proportional to the predictive SD
-    chosen: dict[str, Any]  # the settings that it arrived at
+    heads: Sequence[Head]
+    spread: Length  # a head that is proportional to the predictive SD
+    chosen: Settings  # the settings that it arrived at
     parameters: int | None = None  # of a linear model, for its degrees of freedom
     # The RMSECV that guided its choices. It flatters them, so it is never the reported error.
     error: float = np.nan
-    errors_by_complexity: Floats | None = None
+    errors_by_complexity: Floats | None = None  # with 1, 2, ... components or channels
+    complexity: int = 0  # how many of those it uses
     ranking: list[tuple[str, float]] = field(default_factory=list)  # of pretreatments tried
     doubted: Mask | None = None  # rows that a robust method weighted down
     notes: list[str] = field(default_factory=list)
@@ -117,15 +91,15 @@ class Fit:
 Method = Callable[[Rows, Pretreatment, CalibrationRecipe], Fit]
 
 
-def leverage(centred: Part, readings: Floats, directions: Floats) -> Part:
-    """A head that gives √(1 + leverage), along `directions` (a row each) of a centred view."""
-    scores = see(centred, readings) @ directions.T
+def leverage(source: View, readings: Floats, directions: Floats) -> tuple[Length, int]:
+    """A head for √(1 + leverage) along `directions` (a row each) of a centred view; their rank."""
+    scores = see(source, readings) @ directions.T
     sizes = np.linalg.norm(scores, axis=0) + 1e-300
     _, singular, rotation = np.linalg.svd(scores / sizes, full_matrices=False)
     sound = singular > 1e-10 * singular[0]
     axes = (rotation[sound] / singular[sound, None] / sizes) @ directions
-    whitened = view("project", centred, axes=axes)
-    return {"kind": "length", "view": whitened, "floor": 1 + 1 / len(readings)}
+    whitened = view("project", source, axes=axes)
+    return {"kind": "length", "view": whitened, "floor": 1 + 1 / len(readings)}, len(axes)
 
 
 def linear_fit(
@@ -135,10 +109,10 @@ def linear_fit(
 
     `directions` (a row each) are those that the regression used; leverage is measured along them.
     """
-    centred = view("centre", treated.base, centre=see(treated.base, rows.readings).mean(0))
-    head = {"kind": "linear", "view": centred, "coefficients": treated.fold(coefficients[None])[0]}
-    spread = leverage(centred, rows.readings, treated.fold(directions))
-    return Fit(mean_value, [head], spread, {}, len(spread["view"]["axes"]))
+    source, folded = centred(treated.base, rows.readings), treated.fold(coefficients[None])[0]
+    head: Linear = {"kind": "linear", "view": source, "coefficients": folded}
+    spread, rank = leverage(source, rows.readings, treated.fold(directions))
+    return Fit(mean_value, [head], spread, {}, rank)
 
 
 def simplest_good(errors: Floats) -> int:

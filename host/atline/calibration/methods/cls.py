@@ -4,17 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from atline.calibration.methods.base import (
-    CalibrationRecipe,
-    Fit,
-    Rows,
-    column_errors,
-    linear_fit,
-    simplest_good,
-)
+from atline.calibration.methods.base import Fit, Rows, column_errors, linear_fit, simplest_good
+from atline.calibration.recipe import CalibrationRecipe
 from atline.preparation.parts import Floats
 from atline.preparation.pretreat import Axis, Pretreatment, Treated, polynomials
 from atline_shared import AtlineError
+from atline_shared.errors import Option
 
 NO_BASELINE = -1
 DEPENDENT = 1e-6  # The least singular value, relative to the largest, that rounded data can show.
@@ -32,7 +27,8 @@ def pure_spectra(spectra: Floats, amounts: Floats) -> Floats:
         raise AtlineError(
             "the components' amounts are linearly dependent (two always vary together, or one "
             "never appears), so their spectra cannot be told apart; add mixtures in which they "
-            "vary separately, or give --pure"
+            "vary separately, or give ",
+            Option("pure"),
         )
     return np.asarray(np.linalg.pinv(amounts[known]) @ spectra[known], float)
 
@@ -64,7 +60,8 @@ def fit_cls(rows: Rows, pretreatment: Pretreatment, recipe: CalibrationRecipe) -
     if not unmixers:
         raise AtlineError(
             "the pure spectra are linearly dependent, on each other or on the baseline, so their "
-            "amounts cannot be told apart; drop a component, lower --baseline, or use pls"
+            "amounts cannot be told apart; drop a component, use pls, or lower ",
+            Option("baseline"),
         )
 
     predicted = np.zeros((len(rows.values), len(unmixers)))

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from atline.calibration.methods.base import CalibrationRecipe, Fit, Rows, leverage
+from atline.calibration.methods.base import Fit, Rows, leverage
+from atline.calibration.recipe import CalibrationRecipe
 from atline.preparation.linalg import evenly_spaced, principal_axes, rms
-from atline.preparation.parts import OPS, see, view
+from atline.preparation.parts import OPS, centred, see, view
 from atline.preparation.pretreat import Axis, Pretreatment
 from atline_shared import AtlineError
+from atline_shared.header import LocalMean
 from atline_shared.heads import closeness
 
 MOST_KEPT = 1500  # spectra, since the model holds each one
@@ -48,8 +50,8 @@ def _fit(rows: Rows, metric: Metric) -> Fit:
     if not len(axes):
         raise AtlineError("these spectra do not differ once pretreated")
     axes = treated.fold(axes) / np.sqrt(squares.sum() / len(spectra))
-    centred = view("centre", treated.base, centre=see(treated.base, rows.readings).mean(0))
-    scores_view = view("project", centred, axes=axes)
+    source = centred(treated.base, rows.readings)
+    scores_view = view("project", source, axes=axes)
     scores = see(scores_view, rows.readings)
 
     folds = rows.folds()
@@ -60,16 +62,18 @@ def _fit(rows: Rows, metric: Metric) -> Fit:
     ]
     bandwidth = float(BANDWIDTHS[np.argmin(errors)])
     mean = rows.values.mean()
-    head = {
+    head: LocalMean = {
         "kind": "local_mean",
         "view": scores_view,
         "centres": scores,
         "values": rows.values - mean,
+        "bandwidth": bandwidth,
+        "floor": floor,
     }
     return Fit(
         mean,
-        [head | {"bandwidth": bandwidth, "floor": floor}],
-        leverage(centred, rows.readings, axes[: max(len(scores) // 5, 1)]),
+        [head],
+        leverage(source, rows.readings, axes[: max(len(scores) // 5, 1)])[0],
         {"metric": metric.name, "components": len(axes), "bandwidth": bandwidth},
         error=min(errors),
     )

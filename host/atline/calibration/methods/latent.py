@@ -6,15 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from atline.calibration.methods.base import (
-    CalibrationRecipe,
-    Fit,
-    Rows,
-    column_errors,
-    linear_fit,
-    simplest_good,
-)
+from atline.calibration.methods.base import Fit, Rows, column_errors, linear_fit, simplest_good
 from atline.calibration.methods.pls import PlsFit, cross_validate_pls, fit_pls
+from atline.calibration.recipe import CalibrationRecipe
 from atline.preparation.bases import SMALLEST_BASIS, coordinates
 from atline.preparation.linalg import principal_axes
 from atline.preparation.parts import Floats
@@ -132,5 +126,6 @@ def fit_latent(
         chosen={"components": len(directions), **bases[best]},
         error=float(errors[best, components - 1]),
         errors_by_complexity=errors[best],
+        complexity=len(directions),
         notes=notes,
     )

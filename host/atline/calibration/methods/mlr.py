@@ -5,18 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from atline.calibration.methods import subsets
-from atline.calibration.methods.base import (
-    CalibrationRecipe,
-    Fit,
-    Rows,
-    column_errors,
-    linear_fit,
-    simplest_good,
-)
+from atline.calibration.methods.base import Fit, Rows, column_errors, linear_fit, simplest_good
+from atline.calibration.recipe import CalibrationRecipe
 from atline.preparation.linalg import evenly_spaced
 from atline.preparation.parts import Floats
 from atline.preparation.pretreat import Pretreatment
 from atline_shared import AtlineError
+from atline_shared.errors import Option
+from atline_shared.header import Settings
 
 MOST_CHOSEN = 12
 
@@ -82,7 +78,9 @@ def fit_mlr(rows: Rows, pretreatment: Pretreatment, recipe: CalibrationRecipe) -
     if not fewest <= (recipe.choose or channels) <= channels:
         raise AtlineError(f"this regression takes from {fewest} to {channels} of these channels")
     if recipe.search == "exhaustive" and not recipe.choose:
-        raise AtlineError("an exhaustive search needs the number of channels, as in --choose 3")
+        raise AtlineError(
+            "an exhaustive search needs the number of channels, as in ", Option("choose", 3)
+        )
 
     count, by_count, error = recipe.choose, None, np.nan
     if recipe.search and not count:
@@ -99,10 +97,11 @@ def fit_mlr(rows: Rows, pretreatment: Pretreatment, recipe: CalibrationRecipe) -
     # An offset does no harm to coefficients that sum to zero, so it must add no leverage either.
     directions = np.diff(picks, axis=0) if recipe.constraint == "zero-sum" else picks
     mean_value = intercept + spectra[:, used].mean(0) @ coefficients
-    chosen = {"constraint": recipe.constraint} | (
-        {"search": recipe.search or "forward", "channels": [treated.axis.channels[i] for i in used]}
-        if count
-        else {}
-    )
+    chosen: Settings = {"constraint": recipe.constraint}
+    if count:
+        chosen["search"] = recipe.search or "forward"
+        chosen["channels"] = [treated.axis.channels[place] for place in used]
     fit = linear_fit(rows, treated, coefficients @ picks, mean_value, directions)
-    return replace(fit, chosen=chosen, error=float(error), errors_by_complexity=by_count)
+    return replace(
+        fit, chosen=chosen, error=float(error), errors_by_complexity=by_count, complexity=len(used)
+    )

@@ -10,6 +10,7 @@ import numpy as np
 from atline.preparation.linalg import Unexplained
 from atline.preparation.parts import Floats
 from atline_shared import AtlineError
+from atline_shared.errors import Option
 
 DEPENDENT = 1e-12  # A channel with less of its sum of squares left over adds only rounding.
 MOST_SUBSETS = 5e8
@@ -96,7 +97,8 @@ def exhaustive(design: Floats, values: Floats, count: int) -> list[int]:
     if not can_exhaust(channels, count):
         raise AtlineError(
             f"there are {comb(channels, count):.1e} ways to choose {count} of {channels} channels, "
-            "too many to try; choose fewer, narrow the range, or use --search forward"
+            "too many to try; choose fewer, narrow the range, or use ",
+            Option("search", "forward"),
         )
     best = _best_subset(_cross_products(design, values), count)[1] if count > 1 else []
     return sorted(set(best)) or forward(design, values, count)

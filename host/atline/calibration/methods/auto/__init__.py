@@ -16,12 +16,13 @@ from atline.calibration.methods.auto.solution import (
     uncertainty,
     wider_solution,
 )
-from atline.calibration.methods.base import CalibrationRecipe, Fit, Rows
+from atline.calibration.methods.base import Fit, Rows
+from atline.calibration.recipe import CalibrationRecipe
 from atline.preparation import groups as grouping
 from atline.preparation.linalg import evenly_spaced, principal_axes
-from atline.preparation.parts import Floats, Integers, View, compact, see, view
+from atline.preparation.parts import Floats, Integers, compact, see, view
 from atline.preparation.pretreat import Axis, Pretreatment
-from atline_shared.hints import Part
+from atline_shared.header import Head, Radial, View
 
 MOST_TEACHING_ROWS = 700  # Learning the prior is cubic in the rows, and more would add little.
 KERNEL_SCORES = 8
@@ -107,7 +108,7 @@ def _solve(linear: Posterior, curvature: Curvature | None, features: Floats, y: 
     )
 
 
-def _radial_head(expansion: Expansion, curvature: Curvature, heights: Floats) -> Part:
+def _radial_head(expansion: Expansion, curvature: Curvature, heights: Floats) -> Radial:
     axes = expansion.fold(curvature.axes * curvature.posterior.stretch[:, None])
     scores = view("project", expansion.view, axes=axes)
     return {
@@ -135,7 +136,7 @@ def fit_auto(rows: Rows, pretreatment: Pretreatment, recipe: CalibrationRecipe) 
     solution = _solve(linear, curvature, expansion.features, y)
 
     coefficients = sd * expansion.fold(solution.coefficients[None])[0]
-    heads = [{"kind": "linear", "view": expansion.view, "coefficients": coefficients}]
+    heads: list[Head] = [{"kind": "linear", "view": expansion.view, "coefficients": coefficients}]
     if curvature:
         heads.append(_radial_head(expansion, curvature, sd * solution.heights))
     errors = view("project", expansion.view, axes=compact(sd * expansion.fold(uncertainty(linear))))

@@ -1,0 +1,22 @@
+"""The gates and their settings. A new setting is one field here."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from atline.preparation.settings import Recipe, Setting
+
+
+@dataclass(frozen=True)
+class GateRecipe(Recipe):
+    """A gate and its settings. A calibration or a classifier lets its user set only the first."""
+
+    gate: Annotated[
+        Literal["depth", "abd", "infimal", "simca", "raman"],
+        Setting("How unlike spectra are recognised."),
+    ] = "depth"
+    coverage: Annotated[
+        float, Setting("The share of good material to accept.", low=0.5, high=0.9999)
+    ] = 0.95
+    components: Annotated[
+        int | None, Setting("How many components, 3 if not given.", "N", low=1, methods=("simca",))
+    ] = None
