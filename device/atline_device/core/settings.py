@@ -1,5 +1,6 @@
 """How to measure, in groups by the instruments that each applies to. A driver adds its own."""
 
+from atline_device.core.drivers import BUILT_IN
 from atline_device.core.options import Options, choice, number, option, text
 
 WEEK_S = 7 * 24 * 3600
@@ -12,9 +13,9 @@ def _basis(value: object) -> "float | dict[str, float]":
 
 
 class ForAny(Options):
-    instrument = option("", text, "NAME", "one of ours, or your own driver as package:Class")
+    instrument = option("", text, "NAME", ", ".join(BUILT_IN) + ", or package:Class")
     interval = option(0.0, number(0, WEEK_S), "SECONDS", "start to start, or the counting time")
-    trigger = option("continuous", choice("continuous", "command"), "MODE", "or command")
+    trigger = option("continuous", choice("continuous", "command"), "MODE", "continuous or command")
 
 
 class ForPhotometers(Options):
@@ -24,13 +25,17 @@ class ForPhotometers(Options):
         None, _basis, "PERCENT", "also give values at this moisture, or dry"
     )
     moisture = option("", text, "NAME", "the constituent, if not called moisture or water")
-    limits_on = option("as-is", choice("as-is", "basis"), "KIND", "or basis")
+    limits_on = option(
+        "as-is", choice("as-is", "basis"), "KIND", "limits apply as-is or on the basis"
+    )
 
 
 class ForIntensities(Options):
     reference_hours = option(8.0, number(1e-4, 8760), "HOURS", "how long a reference holds")
     reference_scans = option(3, number(1, 100, True), "N", "scans averaged for a reference")
-    readout = option("absorbance", choice("absorbance", "reflectance"), "KIND", "or reflectance")
+    readout = option(
+        "absorbance", choice("absorbance", "reflectance"), "KIND", "absorbance or reflectance"
+    )
 
 
 class ForCounters(Options):

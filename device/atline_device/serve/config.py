@@ -80,7 +80,7 @@ class Outputs(Options):
     modbus = option(0, _PORT, "TCP_PORT", "serve read-only registers")
     modbus_bind = option(LOOPBACK, _address, "ADDRESS", "the address to listen on")
     modbus_word_order = option(
-        "high-first", choice("high-first", "low-first"), "ORDER", "or low-first"
+        "high-first", choice("high-first", "low-first"), "ORDER", "high-first or low-first"
     )
     modbus_values: list[str] = option([], _names, "A,B", "the value in each slot, for any product")
     mqtt: Broker | None = option(None, _broker, "URL", "mqtt://[USER@]HOST[:PORT], or mqtts://...")
@@ -88,7 +88,7 @@ class Outputs(Options):
     mqtt_password_file: Path | None = option(None, path, "FILE", "a file with the user's password")
     mqtt_ca_file: Path | None = option(None, path, "FILE", "certificates to trust")
     mqtt_certificate_file: Path | None = option(None, path, "FILE", "our own, with its key, in PEM")
-    mqtt_version = option("5", choice("5", "3.1.1"), "VERSION", "or 3.1.1")
+    mqtt_version = option("5", choice("5", "3.1.1"), "VERSION", "5 or 3.1.1")
     stale_after = option(0.0, number(1, WEEK_S), "SECONDS", "default 600 more than the interval")
 
     def __init__(self, data: Path, source: Source) -> None:

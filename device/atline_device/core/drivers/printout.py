@@ -43,7 +43,7 @@ def _request(value: object) -> str:
 
 class Printout(Conversation):
     numbers = option(
-        ABSORBANCE, choice(ABSORBANCE, INTENSITY, COUNTS), "KIND", "or intensity, or counts"
+        ABSORBANCE, choice(ABSORBANCE, INTENSITY, COUNTS), "KIND", "absorbance, intensity or counts"
     )
     channels: "list[float] | list[str]" = option(
         [], _channels, "A,B", "wavelengths or names, in the order printed"
