@@ -31,7 +31,9 @@ has_results() { atline-device export --data "$1" | grep -q ,pass,; }
 
 def free_ports(count):
     with ExitStack() as stack:
-        servers = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
+        servers = [
+            stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)
+        ]
         return [str(server.getsockname()[1]) for server in servers]
 
 

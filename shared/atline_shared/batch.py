@@ -29,7 +29,10 @@ def measure_rows(model: Model, readings: Array) -> Array:
 
 
 class Results:
-    """`values` (name to array; for a fault NaN, or no class) and `verdicts`. Index for a Result."""
+    """The results of many readings, as arrays of `verdicts` and `values`. Index it for a Result.
+
+    A fault's value is NaN, and its class is empty.
+    """
 
     def __init__(self, model: Model, readings: Array) -> None:
         self._model, self._readings = model, model.ops.vector(readings)
@@ -50,7 +53,7 @@ class Results:
 
     @property
     def gate_scores(self) -> Array:
-        """The last number of a gated model."""
+        """Each reading's gate score, which is the last number of a gated model."""
         return self._numbers[:, -1]
 
     def __len__(self) -> int:

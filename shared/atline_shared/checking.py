@@ -117,7 +117,7 @@ def _classifier(part: ClassifierPart) -> Demands:
 
 
 def _counts(part: CountsPart) -> Demands:
-    """The self-test replays only the first few counts, so it cannot vouch for the later splines."""
+    """The demands on a count model, whose short self-test cannot vouch for the later splines."""
     mean, covariance, length = part["mean"], part["covariance"], part["length"]
     yield len(part["example"]["counts"]), "the self-test must have counts"
     yield 4 <= len(mean) <= 100, "the mean must have 4 to 100 splines"

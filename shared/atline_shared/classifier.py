@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 
 PROBABILITY = "probability"  # its name among a result's values
 # Added to each class's share of a vote, as a few neighbours can never rule a class out.
-DOUBT = 0.02
+DOUBT = 0.02  # It is a judgement, and part of the file format.
+TOLERANCE = 0.01  # of a probability in the self-test, which is its last digit shown
 
 
 def _linear(part: "LinearRule", ops: "Ops") -> "Evidence":
@@ -67,12 +68,12 @@ def _likeliest(probabilities: "Sequence[Number]") -> "tuple[Number, Number]":
 
 
 class Classifier:
-    """It measures the probability of every class."""
+    """A classifier, which measures the probability of every class."""
 
     def __init__(self, part: "ClassifierPart", views: "Views") -> None:
         self.name, self.classes = part["name"], part["classes"]
         self.accept, self.sure = part["accept"], part["sure"]
-        self.tolerances: list[float] = [0.01] * len(self.classes)
+        self.tolerances: list[float] = [TOLERANCE] * len(self.classes)
         self._view, self._ops = views.add(part["view"]), views.ops
         self._rule = RULES[part["rule"]["kind"]](part["rule"], views.ops)
         self._sharpness = part["sharpness"]
@@ -110,7 +111,7 @@ class Identity(Observation):
 
 
 class Probability(Observation):
-    """That of the likeliest class. It is judged as it is shown, in hundredths."""
+    """The probability of the likeliest class. It is judged as it is shown, in hundredths."""
 
     name = PROBABILITY
 

@@ -12,10 +12,12 @@ if TYPE_CHECKING:
     from atline_shared.views import Views
 
 INFINITY = float("inf")
+# How far a self-test may be off: in the spread, and in the disturbance over its limit. Judgements.
+SPREAD_TOLERANCE, DISTURBANCE_TOLERANCE = 0.01, 0.05
 
 
 class Constituent:
-    """Limits are held in steps of the last digit shown, so that what is shown is what is judged."""
+    """A constituent, with limits in steps of its last digit, so that what is shown is judged."""
 
     def __init__(self, part: "ConstituentPart", views: "Views") -> None:
         self.name, self.unit, self.decimals = part["name"], part["unit"], part["decimals"]
@@ -29,10 +31,10 @@ class Constituent:
         self._spread = build_head(part["spread"], views) if part["spread"] else None
         self.disturbance = part.get("disturbance")
         if self._spread:
-            self.tolerances.append(0.01)
+            self.tolerances.append(SPREAD_TOLERANCE)
         if self.disturbance:
             self._disturbance = build_head(self.disturbance["head"], views)
-            self.tolerances.append(0.05 * self.disturbance["limit"])
+            self.tolerances.append(DISTURBANCE_TOLERANCE * self.disturbance["limit"])
 
     def _in_steps(self, limits: "Limits | None") -> "tuple[float, float] | None":
         if limits is None:
@@ -66,8 +68,9 @@ class Constituent:
 
 
 class Estimate(Observation):
-    """`value` and `half_width` may be adjusted before judging; `predicted` stays the model's own.
+    """A constituent's value in one reading.
 
+    `value` and `half_width` may be adjusted before judging, but `predicted` stays the model's own.
     `spread` is the predictive SD, as a multiple of that of a typical held-out sample.
     `disturbance` is how far whatever is strange in the reading may have moved the value.
     """

@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from atline_shared.header import CountProcess, Header
     from atline_shared.hints import Array, Checks, Number, Ops
 
-ALLOWANCE = 0.125  # SDs a count; the sums are quickest for a shift of twice that
-CLOCK_SLACK = 0.05  # of an interval
+ALLOWANCE = 0.125  # SDs a count. A judgement: the sums are quickest for a shift of twice that.
+CLOCK_SLACK = 0.05  # of an interval, by which a counter's clock may be off; a judgement
 
 
 def spline_weights(position: int, length: int, splines: int) -> "tuple[int, list[float]]":
@@ -69,7 +69,7 @@ class Tracker:
         self.burst = _positive(deviance / max(variance / usual, 1)) ** 0.5
 
     def glimpse(self, counts: float) -> None:
-        """Part of an interval may hold a burst already, whatever the rest will bring."""
+        """Test part of an interval, which may hold a burst whatever the rest will bring."""
         self._weigh(counts, *self._forecast()[:3])
 
     def update(self, counts: "Number") -> None:

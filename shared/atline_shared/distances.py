@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from atline_shared.views import Views
 
 # Keeps the logarithm finite for a spectrum that equals a reference.
-FLOOR = 1e-3
+FLOOR = 1e-3  # It is a judgement, and part of the file format.
 
 
 def _modal(part: "header.Modal", view: int, ops: "Ops") -> "Measure":
@@ -69,7 +69,7 @@ def infimal_depth(
 
 
 def _infimal(part: "header.Infimal", view: int, ops: "Ops") -> "Measure":
-    """Between 0 and 1, and in order of depth first and area second.
+    """The infimal score, from 0 to 1, which ranks by depth first and area second.
 
     Outside the references' envelope it is the area, shrunk a little towards a half.
     """

@@ -10,6 +10,8 @@ import numpy as np
 from atline_shared.hints import Array
 from atline_shared.shapes import Must, between
 
+SHORTEST, LONGEST = 20, 20_000  # counts in a series; judgements
+
 Vector = Annotated[Array, Must(lambda a: isinstance(a, np.ndarray) and a.ndim == 1, "a vector")]
 Matrix = Annotated[Array, Must(lambda a: isinstance(a, np.ndarray) and a.ndim == 2, "a matrix")]
 Positive = Annotated[float, Must(lambda x: x > 0, "above 0")]
@@ -19,7 +21,7 @@ Count = Annotated[int, between(0, 1e15)]
 Natural = Annotated[int, between(1, 1e15)]
 Limits = tuple[float | None, float | None]
 # The settings that a user gave, or that a method chose. They are records, and scoring ignores them.
-Settings = dict[str, str | float | bool | list[float | str] | None]
+Choices = dict[str, str | float | bool | list[float | str] | None]
 
 
 def _in_order(limits: Limits) -> bool:
@@ -161,7 +163,7 @@ class ConstituentPart(TypedDict):
     spread_limit: Positive | None
     disturbance: NotRequired[Disturbance]
     tolerance: Positive
-    chosen: Settings
+    chosen: Choices
     validation: ConstituentRecord
 
 
@@ -206,12 +208,12 @@ class ClassifierPart(TypedDict):
     sharpness: Positive
     accept: list[str] | None
     sure: Share
-    chosen: Settings
+    chosen: Choices
     validation: ClassifierRecord
 
 
 class CountProcess(TypedDict):
-    length: Annotated[int, between(20, 20_000)]
+    length: Annotated[int, between(SHORTEST, LONGEST)]
     mean: Vector
     covariance: Matrix
     dispersion: Positive
@@ -269,7 +271,7 @@ class About(TypedDict):
     groups: NotRequired[Natural]
     grouped_by: NotRequired[str]
     noise: NotRequired[Size]
-    recipe: NotRequired[Settings]
+    recipe: NotRequired[Choices]
     pretreat: NotRequired[str]
     densities: NotRequired[dict[str, Positive]]
     classes: NotRequired[list[str]]

@@ -17,12 +17,12 @@ BITS = 64 if 1 + _NUDGE > 1 else 32
 
 
 def packed(numbers: "Iterable[float]") -> "Vector":
-    """In a list each float would be an object, and a few hundred of those shred a small heap."""
+    """A vector in one block. In a list each float is an object, and those shred a small heap."""
     return Vector(array("d" if BITS == 64 else "f", numbers))
 
 
 class Vector:
-    """Just enough of numpy's arithmetic that the scorer reads the same on both back ends."""
+    """A vector with enough of numpy's arithmetic that one scorer serves both back ends."""
 
     def __init__(self, items: "Sequence[float]") -> None:
         self.items = items
@@ -67,7 +67,7 @@ class Vector:
 
 
 class Matrix:
-    """`rows` is anything that gives the rows each time that it is iterated."""
+    """A matrix, whose `rows` may be anything that gives them each time that it is iterated."""
 
     def __init__(self, rows: "Iterable[Array]", width: int, transposed: bool = False) -> None:
         self.rows, self.width, self.transposed = rows, width, transposed
@@ -151,7 +151,7 @@ class LoopOps:
         return NAN if math.isnan(sum(a)) else min(a)
 
     def dot(self, a: "Array", b: "Array") -> "Number":
-        """With Kahan's compensation: a head's terms cancel, and 32 bits have none to spare."""
+        """The dot product, with Kahan's compensation, as a head's terms cancel in 32 bits."""
         total = lost = 0.0
         for x, y in zip(a, b):
             term = x * y - lost

@@ -53,7 +53,7 @@ class Observation:
         return str(self.value)
 
     def checks(self) -> "Checks":
-        """Its rules. Each says what must hold, so that NaN breaks it, and works on a batch too."""
+        """The rules. Each says what must hold, so that NaN breaks it, and works on a batch too."""
         return iter(())
 
 

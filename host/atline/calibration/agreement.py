@@ -12,7 +12,7 @@ from scipy.special import fdtri, stdtr, stdtrit
 from atline.preparation.linalg import rms
 from atline.preparation.parts import Floats
 
-ALPHA = 0.05
+ALPHA = 0.05  # the customary level of significance
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def _departure(
 
 
 def agreement(reference: Floats, predicted: Floats, samples: int | None = None) -> Agreement:
-    """Repeats of a sample share its error, so the tests count `samples`, not rows."""
+    """The figures of agreement. Repeats share their sample's error, so tests count `samples`."""
     samples = samples or len(reference)
     residuals = reference - predicted
     sep = float(residuals.std(ddof=1))

@@ -12,12 +12,17 @@ from atline.calibration.methods.base import Fit, Rows
 from atline.calibration.methods.registry import fit_recipe, settle
 from atline.calibration.recipe import CalibrationRecipe
 from atline.preparation import groups as grouping
-from atline.preparation.linalg import distances_from, rms
+from atline.preparation.linalg import MAD_TO_SD, distances_from, rms
 from atline.preparation.parts import Floats, Mask
 
-PROVISIONAL_BELOW = 20  # samples
-MOST_IN_FOLD = 5000  # spectra to learn from; leaving out the rest errs on the safe side
+# With 8 to 15 samples, plain intervals covered 86 to 91%, and up to 30% of fits to shuffled values
+# beat the mean. The wider interval and this ratio brought those to 92 to 95%, and under 8%.
+PROVISIONAL_BELOW, PROVISIONAL_RATIO = 20, 0.8  # samples; RMSECV over the error of the mean
+# These are judgements.
+USEFUL_RATIO = 0.95  # the most that the ratio may be, however many samples there are
 SUSPECT = 5  # robust SDs between a laboratory value and its held-out prediction
+MOST_FOR_TEN_FOLDS = 200  # rows; a larger table gets five folds, for speed
+MOST_IN_FOLD = 5000  # spectra to learn from; leaving out the rest errs on the safe side
 
 
 @dataclass(frozen=True)
@@ -38,13 +43,13 @@ class Assessment:
     def distrusted(self) -> Mask:
         """Rows whose laboratory value the other rows contradict."""
         size = np.abs(self.residuals)
-        robust_sd = max(1.4826 * float(np.median(size)), self._least_error)
+        robust_sd = max(MAD_TO_SD * float(np.median(size)), self._least_error)
         distrusted: Mask = size > SUSPECT * robust_sd
         return distrusted if self.fit.doubted is None else distrusted & self.fit.doubted
 
     @property
     def _least_error(self) -> float:
-        """Exact data have only rounding for an error, which must not set any tolerance."""
+        """A floor for the error. Exact data have only rounding, which must set no tolerance."""
         return 1e-5 * float(np.ptp(self.rows.values))
 
     @property
@@ -77,7 +82,9 @@ class Assessment:
     @property
     def predictive(self) -> bool:
         """Whether it beats guessing the mean by more than luck would, with this many samples."""
-        needed = 0.8 if self.provisional else min(0.95, sqrt(1 - 4 / self.samples))
+        needed = (
+            PROVISIONAL_RATIO if self.provisional else min(USEFUL_RATIO, sqrt(1 - 4 / self.samples))
+        )
         return self.rmsecv_trusted < needed * self.rmse_of_mean
 
     @property
@@ -86,7 +93,7 @@ class Assessment:
 
     @property
     def half_width(self) -> float:
-        """Of the 95% interval, for a sample of typical spread.
+        """The half-width of the 95% interval, for a sample of typical spread.
 
         A linear model has Student's interval, and the others a quantile of the held-out errors.
         With few groups either may be too narrow, so the wider is taken.
@@ -121,13 +128,13 @@ class Assessment:
 
 
 def outer_folds(rows: Rows) -> int:
-    return 10 if len(rows.values) <= 200 else 5
+    return 10 if len(rows.values) <= MOST_FOR_TEN_FOLDS else 5
 
 
 def assess(
     rows: Rows, recipe: CalibrationRecipe, fitted: Callable[[], None] = lambda: None
 ) -> Assessment:
-    """`fitted` is called after each fit, of which there are at most `outer_folds` + 1."""
+    """Fit and cross-validate, calling `fitted` after each of up to `outer_folds` + 1 fits."""
     recipe = settle(recipe, rows)
     fit = fit_recipe(rows, recipe)
     fitted()

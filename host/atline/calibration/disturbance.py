@@ -13,8 +13,9 @@ from atline.preparation.parts import Floats, compact, run_heads, see, view
 from atline.preparation.pretreat import Pretreatment
 from atline_shared.header import Disturbance, Length, View
 
-MOST_AXES = 30
-MOST_SPECTRA = 1000
+# These are judgements. docs/accuracy.md gives the faults that get through with them.
+MOST_AXES, MOST_SPECTRA = 30, 1000  # They bound the file's size, and the time to fit.
+LEAST_KNOWN = 0.1  # An axis that would be removed by a smaller share is not stored.
 HARMFUL = 1.0  # the disturbance's effect, in RMSECVs
 UNUSUAL = 1.5  # times what 19 in 20 held-out spectra stay under
 
@@ -28,7 +29,7 @@ def _head(readings: Floats, source: View, ridge: float) -> tuple[Length, float]:
     centre = readings.mean(0)
     axes, squares = principal_axes(readings - centre, MOST_AXES, 1e-14)
     known = squares / (squares + ridge * (len(readings) - 1))
-    needed = (known > 0.1) | (known == known.max())
+    needed = (known > LEAST_KNOWN) | (known == known.max())
     left = view("centre", source, centre=centre)
     left = view("remove", left, axes=compact(axes[needed] * np.sqrt(known[needed, None])))
     degrees = len(centre) - np.sum(1 - (1 - known[needed]) ** 2)

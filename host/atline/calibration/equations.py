@@ -8,18 +8,19 @@ from typing import cast
 import numpy as np
 
 from atline.data import Table
-from atline.modelfile.export import ModelFile, export, header_for
+from atline.modelfile.export import VALUE_TOLERANCE, ModelFile, export, header_for
 from atline.preparation.limits import check_targets, decimals_for, limits_by_target
 from atline.preparation.parts import READING
 from atline_shared import AtlineError
 from atline_shared.header import About, Limits
 
-NORMAL_95 = 1.96
+NORMAL_95 = 1.96  # SDs that hold 95% of a normal distribution
+UNKNOWN_SEP = 0.1  # A judgement, which shows a value with no stated error to two decimals.
 
 
 @dataclass(frozen=True)
 class Equation:
-    """value = intercept + Σ coefficient × the reading at that wavelength"""
+    """An equation: value = intercept + Σ coefficient × the reading at that wavelength"""
 
     name: str
     intercept: float
@@ -54,7 +55,7 @@ def from_constants(
     warn: Mapping[str, Limits] | None = None,
     product: str | None = None,
 ) -> ModelFile:
-    """`sep` gives each result an interval, and `ranges` make values far outside them outliers."""
+    """A model of equations. `sep` gives intervals, and values far outside `ranges` are outliers."""
     names = [equation.name for equation in equations]
     check_targets(names)
     ranges, spec, warn = (limits_by_target(given or {}, names) for given in (ranges, spec, warn))
@@ -72,7 +73,7 @@ def from_constants(
         name, error = equation.name, (sep or {}).get(equation.name)
         if error is not None and not 0 < error < math.inf:
             raise AtlineError(f"the SEP of {name} must be above 0")
-        decimals = decimals_for(error or 0.1, spec.get(name), warn.get(name))
+        decimals = decimals_for(error or UNKNOWN_SEP, spec.get(name), warn.get(name))
         coefficients = np.array([equation.coefficients.get(c, 0.0) for c in channels])
         header["constituents"].append(
             {
@@ -87,7 +88,7 @@ def from_constants(
                 "spread": None,
                 "spread_limit": None,
                 "half_width": error and NORMAL_95 * error,
-                "tolerance": 0.01 * (error or 0.1),
+                "tolerance": VALUE_TOLERANCE * (error or UNKNOWN_SEP),
                 "chosen": {},
                 "validation": {},
             }

@@ -14,10 +14,10 @@ from atline.calibration.recipe import CalibrationRecipe
 from atline.data import Reference, Table
 from atline.gates.fitting import GATE_COVERAGE, fit_gate
 from atline.gates.recipe import GateRecipe
-from atline.modelfile.export import ModelFile, export, header_for
+from atline.modelfile.export import VALUE_TOLERANCE, ModelFile, export, header_for
 from atline.modelfile.others import challenge, counted
 from atline.preparation import groups as grouping
-from atline.preparation.labels import labels_in
+from atline.preparation.labels import classes_in
 from atline.preparation.limits import check_targets, decimals_for, limits_by_target
 from atline.preparation.mixtures import references_of, standards
 from atline.preparation.parts import OPS, view
@@ -30,8 +30,9 @@ from atline_shared.header import ConstituentPart, ConstituentRecord, Length, Lim
 from atline_shared.verdicts import WARN
 from atline_shared.views import Views
 
+# On 19-filter wheat, this cut the wrong results that noise lets pass from 57% to 0.4%.
 SPREAD_LIMIT = 2.0  # times the median held-out predictive SD
-FEWEST_SAMPLES = 5
+FEWEST_SAMPLES = 5  # One is held out, and a gate needs four more.
 MOST_CHANNELS = 30_000  # Finding the sensitivities takes time in proportion to their square.
 
 # Told the share of the work that is done, from 0 to 1.
@@ -146,14 +147,14 @@ def _constituent(
         "spread_limit": SPREAD_LIMIT,
         "disturbance": disturbance_check(found, repairs),
         "half_width": found.half_width,
-        "tolerance": 0.01 * found.resolution,
+        "tolerance": VALUE_TOLERANCE * found.resolution,
         "chosen": fit.chosen,
         "validation": {},
     }
 
 
 def _linearity(found: Assessment) -> str:
-    """Classical least squares assumes that absorbances add. This says whether they did."""
+    """A note on whether absorbances added up, as classical least squares assumes."""
     line = agreement(found.rows.values, found.predicted, found.samples)
     shape = "curved" if line.curvature_p < ALPHA else "not significantly curved"
     return (
@@ -239,6 +240,6 @@ def calibrate(
         header["constituents"].append(part)
         about["notes"] += _notes(name, found, recipe)
     if others:
-        about["classes"] = sorted(set(labels_in(training.table)) - {""})
+        about["classes"] = classes_in(training.table)
         about["others"] = counted(challenge(header, others))
     return Calibration(export(header, training.readings), training, assessments, samples)

@@ -46,7 +46,7 @@ def repack_error(predicted: Floats, reference: Floats, samples: Integers) -> Rep
 
 
 def reduction(predicted: Floats, other: Floats, samples: Integers) -> Reduction | None:
-    """The paired test compares each sample's SD; for two packs, that is the size of the change."""
+    """The tests of a smaller repack error. The paired one compares each sample's SD."""
     (ours, degrees), (theirs, _) = _within(predicted, samples), _within(other, samples)
     if len(degrees) < 2:
         return None

@@ -10,7 +10,7 @@ from atline.calibration.agreement import Agreement, agreement, sep_limit
 from atline.calibration.repacks import Reduction, Repacks, reduction, repack_error
 from atline.data import Table
 from atline.modelfile.criteria import Criterion, Required
-from atline.modelfile.export import fingerprints
+from atline.modelfile.export import trained_on
 from atline.modelfile.prediction import predict, readings_for
 from atline.preparation import groups as grouping
 from atline.preparation.linalg import rms
@@ -20,8 +20,8 @@ from atline_shared import AtlineError, Model
 from atline_shared.header import ConstituentPart, ConstituentRecord
 from atline_shared.verdicts import FAULT, OUTLIER
 
-FEWEST = 3
-LEAST_USABLE = 0.5
+FEWEST = 3  # samples, as a test of the slope takes
+LEAST_USABLE = 0.5  # of the results must be no outlier or fault; a judgement
 LABELS = {"rmsep": "RMSEP", "sep": "SEP", "bias": "size of bias", "rpd": "RPD"}
 
 
@@ -82,9 +82,9 @@ def _figures(rows: Compared, record: ConstituentRecord, without_value: list[str]
 
 
 def _criteria(part: ConstituentPart, rows: Compared, required: Required) -> Iterator[Criterion]:
-    """Spectra that the model was made from flatter it, so the new ones must pass alone too.
+    """The criteria, on all rows and on the new ones, as a model's own spectra flatter it.
 
-    With too few of those, its own cross-validation stands in.
+    With too few new rows, the model's cross-validation stands in for them.
     """
     name, subsets = part["name"], {"": np.ones(len(rows.new), bool)}
     if 2 <= rows.new.sum() < len(rows.new):
@@ -114,14 +114,14 @@ def _other_values(other: Model | None, table: Table, name: str) -> Floats | None
 def validate_calibration(
     model: Model, table: Table, required: Required | None = None, against: Model | None = None
 ) -> CalibrationFindings:
-    """`required` holds limits by figure (rmsep, sep, bias, rpd) and then by constituent."""
+    """How a calibration fares on a table. `required` has limits by figure, then constituent."""
     required = required or {}
     names = [constituent.name for constituent in model.constituents]
     needed = {name for limits in required.values() for name in limits}
     present = [name for name in names if table.has(name) or name in needed] or names
     references = references_of(table, present, model.header["about"].get("densities", {}))
     results = predict(model, table)
-    new = ~np.isin(fingerprints(readings_for(model, table)), model.header["fingerprints"])
+    new = ~trained_on(model, readings_for(model, table))
     samples = grouping.number(table.samples)
 
     figures: dict[str, Figures | None] = dict.fromkeys(names)

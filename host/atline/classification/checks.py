@@ -23,9 +23,8 @@ from atline.preparation.training import Training, can_hold_out
 from atline_shared.gate import Gate
 from atline_shared.views import Views
 
-OUTER_FOLDS = 10
-MOST_PERMUTED = 500  # rows
-MOST_FOR_SLIP = 300  # rows
+OUTER_FOLDS = 10  # the customary number
+MOST_PERMUTED, MOST_FOR_SLIP = 500, 300  # rows; judgements, which bound the time of these checks
 
 Tick = Callable[[], None]
 
@@ -67,7 +66,7 @@ class Permutation:
 def permutation_test(
     rows: LabelledRows, recipe: ClassifierRecipe, count: int, tick: Tick
 ) -> Permutation:
-    """The rows of one class in one group keep a common label, as they are not independent."""
+    """The test against shuffled labels. Rows of one class in one group are shuffled together."""
     if recipe.method == "logit":  # LDA seeks the same kind of boundary, ten times as fast.
         recipe = replace(recipe, method="lda", order="variance")
     rows = rows.take(

@@ -26,10 +26,10 @@ from atline_shared.classifier import PROBABILITY
 from atline_shared.errors import Option
 from atline_shared.header import ClassifierPart, ClassifierRecord
 
-FEWEST_SAMPLES = 3  # in each class
-MOST_CLASSES = 50
-MOST_FOR_LOGIT = 10  # Its cost grows with the cube of the classes.
-SIGNIFICANT = 0.05
+FEWEST_SAMPLES = 3  # in each class, so that one is left when two nested folds are held out
+MOST_CLASSES = 50  # A judgement: a column with more values probably holds amounts or names.
+MOST_FOR_LOGIT = 10  # A judgement, as its cost grows with the cube of the classes.
+SIGNIFICANT = 0.05  # the customary level
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ def labelled_rows(
 
 
 def _accepted(accept: Sequence[str], classes: list[str]) -> list[str] | None:
-    """A comma separates names, unless it is part of one."""
+    """The classes to accept. A comma separates names, unless it is part of one."""
     pieces = [[text] if text in classes else text.split(",") for text in respelled(accept, classes)]
     wanted = list(dict.fromkeys(respelled([name for each in pieces for name in each], classes)))
     for name in wanted:

@@ -11,7 +11,7 @@ from atline.preparation.parts import Floats
 # A normal prior with an SD of 10 on the slopes of standardised scores. It hardly moves a fit that
 # exists, and gives one where the classes are separated and the likelihood has no maximum.
 RIDGE = 0.01
-MOST_STEPS = 60
+MOST_STEPS = 60  # A judgement: far more than Newton's method needs.
 
 
 @dataclass(frozen=True)
@@ -25,12 +25,12 @@ class Logit:
 
 @cache
 def _contrasts(classes: int) -> Floats:
-    """Orthonormal, so that the penalty treats every class alike."""
+    """Contrasts that are orthonormal, so that the penalty treats every class alike."""
     return np.asarray(helmert(classes))
 
 
 def fit_logit(scores: Floats, members: Floats, start: Logit | None = None) -> Logit:
-    """`members` has a column for each class. `start` is a fit to the first few scores."""
+    """Fit a logit. `members` has a column for each class, and `start` fits the first few scores."""
     design = np.column_stack([np.ones(len(scores)), scores])
     contrasts = _contrasts(members.shape[1])
     weights = np.zeros((len(contrasts), design.shape[1]))

@@ -11,12 +11,12 @@ from atline.classification.recipe import ClassifierRecipe
 from atline.preparation.linalg import Unexplained, evenly_spaced, principal_axes
 from atline.preparation.parts import OPS, Floats, Integers
 from atline_shared.classifier import RULES
-from atline_shared.header import KernelRule, NeighboursRule, RulePart, Settings, Voters
+from atline_shared.header import Choices, KernelRule, NeighboursRule, RulePart, Voters
 
-MOST_COMPONENTS = 15
-MOST_VARIABLES = 10
-MOST_CENTRES = 300  # for each class
-ENTRY = 0.05  # the p-value at which a stepwise search takes one more
+ENTRY = 0.05  # the customary p-value at which a stepwise search takes one more
+MOST_CENTRES = 300  # for each class; a judgement, as the model holds each one
+# Cross-validation chooses among these. They are judgements, meant to span what is of use.
+MOST_COMPONENTS, MOST_VARIABLES = 15, 10
 DIMENSIONS = (1, 2, 3, 5, 8, 12)
 NEIGHBOURS = (25, 15, 9, 5, 3, 1)
 BANDWIDTHS = (4.0, 2.0, 1.0, 0.5, 0.2)
@@ -52,7 +52,7 @@ class Rule:
 
     axes: Floats
     part: RulePart
-    chosen: Settings
+    chosen: Choices
 
     def evidence(self, scores: Floats) -> Floats:
         return np.asarray(RULES[self.part["kind"]](self.part, OPS)(scores))
@@ -97,13 +97,13 @@ def _components(known: Known, recipe: ClassifierRecipe) -> tuple[Floats, Floats]
     return axes / size[:, None], scores / size
 
 
-def _discriminants(known: Known, axes: Floats, scores: Floats) -> Callable[[int, Settings], Rule]:
+def _discriminants(known: Known, axes: Floats, scores: Floats) -> Callable[[int, Choices], Rule]:
     """Linear discriminant functions on the first so many scores."""
     means, within = known.spread(scores)
     covariance = within.T @ within / known.degrees + 1e-8 * np.diag(scores.var(0) + 1e-30)
     priors = np.log(np.bincount(known.labels, minlength=known.classes) + 1e-9)
 
-    def on_first(count: int, chosen: Settings) -> Rule:
+    def on_first(count: int, chosen: Choices) -> Rule:
         slopes = np.linalg.solve(covariance[:count, :count], means[:, :count].T).T
         intercepts = priors - np.vecdot(slopes, means[:, :count]) / 2
         return Rule(slopes @ axes[:count], {"kind": "linear", "intercepts": intercepts}, chosen)
@@ -122,12 +122,12 @@ def lda(known: Known, recipe: ClassifierRecipe) -> Iterator[Rule]:
         yield on_first(count, {"components": count})
 
 
-def _logit_rule(fit: Logit, axes: Floats, chosen: Settings) -> Rule:
+def _logit_rule(fit: Logit, axes: Floats, chosen: Choices) -> Rule:
     return Rule(fit.slopes @ axes, {"kind": "linear", "intercepts": fit.intercepts}, chosen)
 
 
 def _stepwise_logit(known: Known, axes: Floats, scores: Floats) -> Rule:
-    """Components enter, best first, while the likelihood-ratio test finds one significant."""
+    """A logit whose components enter, best first, while a likelihood-ratio test allows."""
     entered: list[int] = []
     members = known.members
     fit = fit_logit(scores[:, entered], members)
@@ -137,7 +137,7 @@ def _stepwise_logit(known: Known, axes: Floats, scores: Floats) -> Rule:
         if chdtrc(known.classes - 1, max(fit.deviance - trials[best].deviance, 0)) > ENTRY:
             break
         entered, fit = [*entered, left[best]], trials[best]
-    chosen: Settings = {"components": len(entered), "entered": [column + 1 for column in entered]}
+    chosen: Choices = {"components": len(entered), "entered": [column + 1 for column in entered]}
     return _logit_rule(fit, axes[entered], chosen)
 
 

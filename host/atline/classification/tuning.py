@@ -9,19 +9,19 @@ from atline.classification.recipe import ClassifierRecipe
 from atline.classification.rules import METHODS, Known, Rule
 from atline.preparation import groups as grouping
 from atline.preparation.bases import coordinates
-from atline.preparation.linalg import evenly_spaced
+from atline.preparation.linalg import evenly_spaced, simplest_good
 from atline.preparation.parts import OPS, Floats, Integers, Mask, centred, see, view
 from atline.preparation.pretreat import Axis, Pretreatment, Treated
 from atline_shared.classifier import softmax
-from atline_shared.header import Settings, View
+from atline_shared.header import Choices, View
 
-INNER_FOLDS = 5
-USUAL_PRETREATMENTS = ("none", "d1", "snv,d2")
-MOST_SPLINES = 400
+USUAL_PRETREATMENTS = ("none", "d1", "snv,d2")  # chosen on the sets in docs/accuracy.md
+# The rest are judgements.
+INNER_FOLDS, MOST_SPLINES = 5, 400
 MOST_FOR_CHOICE = 3000  # rows on which rules are compared; the chosen one learns from all
 FEWEST_OF_CLASS = 100  # among those, so that a rare class is not thinned away
 ENOUGH = 0.01  # Stepwise LDA stops when its error is this close to the best.
-SHARPNESSES = 2.0 ** np.arange(-7, 2.1, 0.25)
+SHARPNESSES = 2.0 ** np.arange(-7, 2.1, 0.25)  # the factors on the evidence that are tried
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ class Features:
         return replace(self, values=self.values[rows])
 
     def without(self, out: Mask, rest: LabelledRows, recipe: ClassifierRecipe) -> "Features":
-        """As if made from the `rest` alone. Only what learns from the rows is made again."""
+        """The features as if made from the `rest` alone. Only what learns is made again."""
         if self.pretreatment.learns or isinstance(rest.axis.channels[0], str):
             return self._of(rest, recipe, self.pretreatment)
         return self.take(~out)
@@ -104,7 +104,7 @@ class ClassifierFit:
     rule: Rule
     sharpness: float
     pretreatment: Pretreatment
-    chosen: Settings
+    chosen: Choices
     weights: Floats | None  # of a linear rule: classes × treated channels, in log odds
     treated: Treated
 
@@ -160,7 +160,7 @@ def _choose(evidence: Floats, rows: LabelledRows, method: str) -> tuple[int, int
         wrong = errors(flat, rows.labels)
         best = int(np.argmax(wrong <= wrong.min() + ENOUGH))
     else:
-        best = int(np.argmax(losses <= 1.02 * losses.min()))
+        best = simplest_good(losses)
     candidate, place = divmod(best, evidence.shape[1])
     return candidate, place, float(sharpnesses[best])
 

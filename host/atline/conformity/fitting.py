@@ -9,7 +9,7 @@ from atline.gates.fitting import FittedGate, fit_gate
 from atline.gates.recipe import GateRecipe
 from atline.modelfile.export import ModelFile, export, header_for
 from atline.modelfile.others import OtherProduct, challenge, record
-from atline.preparation.labels import labels_in
+from atline.preparation.labels import classes_in
 from atline.preparation.pretreat import Pretreatment
 from atline.preparation.training import RowSettings, Training, prepare
 from atline_shared import Model
@@ -43,7 +43,7 @@ def conform(
     recipe, pretreatment = recipe or GateRecipe(), pretreatment or Pretreatment()
     training = prepare(pretreatment.crop(table), selection)
     fitted = fit_gate(training, recipe, "fail", pretreatment)
-    classes = sorted(set(labels_in(training.table)) - {""})
+    classes = classes_in(training.table)
     about = training.about(recipe.gate)
     about |= {"pretreat": str(pretreatment), "classes": classes}
     # The gate itself records its method and coverage.

@@ -13,11 +13,11 @@ from atline_shared import AtlineError
 from atline_shared.counts import Tracker
 from atline_shared.header import CountLimits, CountProcess
 
+# These are judgements. docs/accuracy.md gives the false alarms that they lead to.
 BURST_SHARE = 0.2  # of the false alarms
-RUNS = 8000
+RUNS = 8000  # simulated series, of which 160 lie beyond `RESOLVED`
 RESOLVED = 0.02  # Rarer maxima are too few to count, so their exponential tail is extrapolated.
-RISES = np.geomspace(0.002, 50, 50)
-RUNS_A_RISE = 100
+RISES, RUNS_A_RISE = np.geomspace(0.002, 50, 50), 100  # tried for the smallest that is detected
 
 
 def false_alarm_share(text: str, series_s: float) -> float:

@@ -15,7 +15,7 @@ from atline_shared import AtlineError, Evaluation, Reason, Result, judge
 from atline_shared.counts import CountAlarm, CountModel
 from atline_shared.verdicts import FAIL
 
-CLASSIC_LEVEL = 0.05
+CLASSIC_LEVEL = 0.05  # the customary level of significance
 
 
 @dataclass

@@ -15,12 +15,12 @@ from atline.preparation.training import data_digest
 from atline_shared import AtlineError
 from atline_shared.counts import Tracker
 from atline_shared.errors import Option
-from atline_shared.header import About, CountsPart, LeftOut
+from atline_shared.header import LONGEST, SHORTEST, About, CountsPart, LeftOut
 
+# These are judgements.
 LENGTHS = (1000, 600, 300, 200, 120, 60, 30)  # in counts, for cutting one long log
-SHORTEST, LONGEST = 20, 20_000
 FEWEST_SERIES, ENOUGH_SERIES = 5, 20
-EXAMPLE_COUNTS = 20
+EXAMPLE_COUNTS = 20  # in the self-test
 TOLERANCE = 0.05  # of the sums, in SDs
 
 

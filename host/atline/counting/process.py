@@ -6,13 +6,17 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import chdtr, chdtrc, gammainc, stdtr
 
+from atline.preparation.linalg import MAD_TO_SD
 from atline.preparation.parts import Floats, Mask
 from atline_shared import AtlineError
 from atline_shared.counts import spline_weights
 from atline_shared.errors import Option
 from atline_shared.header import CountProcess
 
+# These are judgements. One hot run in training cut the detection of a doubled rate to 16%.
 UNUSUAL = 5  # robust SDs from the other series
+COUNTS_A_SPLINE, FEWEST_SPLINES, MOST_SPLINES = 33, 4, 12
+LEAST_DISPERSION = 0.2  # Pulses have about 1, and a display that averages them has far less.
 
 
 @lru_cache(4)
@@ -57,8 +61,8 @@ class Curves:
 
 
 def _mean_curve(series: Floats, steady: bool) -> Floats:
-    """A log that was cut at arbitrary points has no phase, so its mean is level."""
-    splines = int(np.clip(series.shape[1] // 33, 4, 12))
+    """The mean's splines. A log that was cut at arbitrary points has no phase, so it is level."""
+    splines = int(np.clip(series.shape[1] // COUNTS_A_SPLINE, FEWEST_SPLINES, MOST_SPLINES))
     if steady:
         return np.full(splines, series.mean())
     fitted = np.linalg.lstsq(spline_matrix(series.shape[1], splines), series.mean(0))[0]
@@ -68,7 +72,7 @@ def _mean_curve(series: Floats, steady: bool) -> Floats:
 def _far(values: Floats, least_sd: float) -> Floats:
     """Each value's distance from the median, in robust SDs."""
     gaps: Floats = values - np.median(values)
-    return gaps / max(1.4826 * float(np.median(np.abs(gaps))), least_sd)
+    return gaps / max(MAD_TO_SD * float(np.median(np.abs(gaps))), least_sd)
 
 
 def unusual_series(series: Floats, steady: bool) -> Mask:
@@ -91,7 +95,7 @@ def fit_process(series: Floats, steady: bool) -> CountProcess:
     curves = Curves(mean, length)
     dispersions, coordinates = curves.dispersions(series), curves.coordinates(series)
     dispersion = float(dispersions.mean())
-    if dispersion < 0.2:
+    if dispersion < LEAST_DISPERSION:
         raise AtlineError(
             "these counts vary far less than pulses do, so they are averages or overlapping sums; "
             "give the pulses in each interval, not a display of counts per minute"
@@ -122,13 +126,13 @@ class SeriesTests:
 
     @property
     def coherence(self) -> Floats:
-        """The first three together, by Bonferroni's rule."""
+        """The first three p-values as one, by Bonferroni's rule."""
         least: Floats = np.min([self.shape, self.noise, self.burst], 0)
         return np.minimum(3 * least, 1)
 
 
 def examine(part: CountProcess, series: Floats) -> SeriesTests:
-    """Could each whole series (a row) have come from this process?"""
+    """The tests of whether each whole series (a row) could have come from this process."""
     length, count, dispersion = part["length"], part["series"], part["dispersion"]
     curves = Curves(part["mean"], length)
     to_white = np.linalg.inv(curves.from_white)

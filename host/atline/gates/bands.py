@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from atline.gates.base import Limited, References, standardise
+from atline.gates.base import LIMIT_TOLERANCE, Limited, References, standardise
 from atline.gates.limit import beta_limit, log_normal_limit
 from atline.gates.recipe import GateRecipe
 from atline.preparation.linalg import evenly_spaced
 from atline.preparation.parts import READING, Floats, Integers, Mask, compact, run_distances
 from atline_shared.header import Band, Infimal, View
 
-BAND_REFERENCES = 16
-INFIMAL_REFERENCES = 100
+BAND_REFERENCES = 16  # On four data sets, 16 judged as well as all the references did.
+INFIMAL_REFERENCES = 100  # A judgement, which bounds the file's size and the time to score.
 SLACK = 0.01  # SDs within which two values tie, so that rounding does not decide a count
 
 
@@ -30,7 +30,7 @@ def representatives(standard: Floats, most: int) -> Integers:
 
 
 def band_gate(references: References, recipe: GateRecipe) -> Limited:
-    """Every spectrum is scored against the exported references, less those of its own group."""
+    """The band depth gate. Each spectrum meets the exported references, less its own group's."""
     normalised, seen = references.normalised()
     chosen = np.zeros(len(seen), bool)
     standard = standardise(seen, READING, references.variance(seen))[1]
@@ -46,7 +46,7 @@ def band_gate(references: References, recipe: GateRecipe) -> Limited:
     scores = references.held_out(lambda out: run_distances([distance(~out, READING)], seen[out]))
     limit = log_normal_limit(scores[:, 0], recipe.coverage)
     exported = distance(np.ones(len(seen), bool), normalised)
-    return Limited([exported], limit, 0.01 * limit, scores[:, 0])
+    return Limited([exported], limit, LIMIT_TOLERANCE * limit, scores[:, 0])
 
 
 def infimal_gate(references: References, recipe: GateRecipe) -> Limited:

@@ -9,7 +9,9 @@ from atline.preparation.parts import Floats, Integers, Mask, see, view
 from atline_shared.header import Distance, View
 
 # No spread is taken as less than this share of the signal, or rounding would decide verdicts.
-RESOLUTION = 1e-5
+RESOLUTION = 1e-5  # That is about 100 times the precision of a 32-bit float.
+DAMPING = 0.01  # of the mean variance, added to each channel's; a judgement
+LIMIT_TOLERANCE = 0.01  # of a limit, by which a self-test may be off; a judgement
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ class Limited:
 def damped_variance(seen: Floats) -> Floats:
     """Each channel's variance, raised so that quiet channels do not dominate."""
     variance: Floats = seen.var(0, ddof=1)
-    variance += 0.01 * variance.mean() + RESOLUTION**2 * np.mean(seen[0] ** 2) + 1e-30
+    variance += DAMPING * variance.mean() + RESOLUTION**2 * np.mean(seen[0] ** 2) + 1e-30
     return variance
 
 

@@ -20,7 +20,7 @@ from atline.gates.base import (
 )
 from atline.gates.limit import predictive_limit, student_fit
 from atline.gates.recipe import GateRecipe
-from atline.preparation.linalg import evenly_spaced, principal_axes
+from atline.preparation.linalg import evenly_spaced, some_axes
 from atline.preparation.parts import (
     OPS,
     READING,
@@ -35,7 +35,14 @@ from atline.preparation.parts import (
 from atline_shared.gate import join_distances
 from atline_shared.header import Distance, Modal, Peak, View
 
-MOST_REFERENCES = 100
+# The gate's design was chosen on the data sets in docs/accuracy.md. That includes these numbers,
+# and the filter widths and handicaps below.
+MOST_AXES = 10  # Neither 5 nor 20 did better.
+RIDGE_SHARE = 0.1  # of the total variance. A ridge set by likelihood lost 7 points of specificity.
+DISCRETE_AXES, DISCRETE_RIDGE_SHARES = 40, (0.03, 1e-4)  # for one blunt depth and one sharp
+RAMAN_RIDGE_SHARE = 0.001  # This rests on one set of Raman spectra.
+MOST_REFERENCES = 100  # A judgement, which keeps a gate of 700 channels under 50 kB.
+SCORE_TOLERANCE = 0.02  # by which a self-test may be off; a judgement
 
 # Makes a distance from the references' values of a view, and that view.
 Fitter = Callable[[Floats, View], Distance]
@@ -44,7 +51,7 @@ Aspects = list[tuple[View, Fitter, float]]
 
 
 def looks_like_raman(table: Table) -> bool:
-    """Raman shifts start nearer 0 than an infrared spectrum does, and run past a visible one."""
+    """Whether the axis starts nearer 0 than an infrared one does, and runs past a visible one."""
     if table.discrete or table.unit == "nm":
         return False
     return float(table.channels[0]) < 350 and 1500 <= float(table.channels[-1]) <= 4500
@@ -78,14 +85,12 @@ def _modal(
     seen: Floats,
     source: View,
     variance: Callable[[Floats], Floats] | None = None,
-    ridge_share: float = 0.1,
-    most_axes: int = 10,
+    ridge_share: float = RIDGE_SHARE,
+    most_axes: int = MOST_AXES,
 ) -> Modal:
     standard, deviations = standardise(seen, source, variance(seen) if variance else None)
     degrees = len(seen) - 1
-    axes, squares = principal_axes(deviations, min(most_axes, degrees))
-    if not len(axes):
-        axes, squares = np.eye(1, seen.shape[1]), np.zeros(1)
+    axes, squares = some_axes(deviations, min(most_axes, degrees))
     ridge = ridge_share * np.vdot(deviations, deviations) / degrees
     ridge = max(ridge, RESOLUTION**2 * (1 if variance else seen[0] @ seen[0]), 1e-30)
     whitening = (squares / degrees + ridge) ** -0.5
@@ -101,7 +106,7 @@ def _modal(
 
 
 def _peak(seen: Floats, source: View, least_level_sd: float) -> Peak:
-    """The last value of the view is the spectrum's mean level, which SNV hides from the rest."""
+    """The peak distance. Its view ends in the mean level, which SNV hides from the others."""
     level = seen[:, -1].var(ddof=1) + least_level_sd**2
     variance = np.append(damped_variance(seen[:, :-1]), level)
     centred = view("centre", source, centre=seen.mean(0))
@@ -122,15 +127,15 @@ def _curve_aspects(readings: Floats, source: View, raman: bool) -> Aspects:
     if raman:
         # The laser lights a small spot, so band heights vary from one tablet to the next. The
         # broad background, which every derivative removes, tells products apart better.
-        broad = (_smooth(source, sigma), partial(scaled, ridge_share=0.001), 0)
+        broad = (_smooth(source, sigma), partial(scaled, ridge_share=RAMAN_RIDGE_SHARE), 0)
         return [broad, (shape, _modal, 2), (curvature, _modal, 2), (peaks, peak, 2)]
     # A largest-of-many score is noisy, so the peak counts for less.
     return [(amount, scaled, 0), (shape, _modal, 0), (curvature, _modal, 0), (peaks, peak, 1)]
 
 
 def _discrete_aspects(source: View) -> Aspects:
-    autoscaled = partial(_modal, variance=own_variance, most_axes=40)
-    return [(source, partial(autoscaled, ridge_share=share), 0) for share in (0.03, 1e-4)]
+    autoscaled = partial(_modal, variance=own_variance, most_axes=DISCRETE_AXES)
+    return [(source, partial(autoscaled, ridge_share=share), 0) for share in DISCRETE_RIDGE_SHARES]
 
 
 def _placed(distance: Distance, channels: int, width: int) -> Distance:
@@ -144,7 +149,7 @@ def _placed(distance: Distance, channels: int, width: int) -> Distance:
 
 
 def _without_each(distances: Floats) -> tuple[Floats, Floats]:
-    """For each row, the location and scale of all the others."""
+    """The location and scale of all rows but one, for each row in turn."""
     others = np.arange(len(distances) - 1)[:, None]
     return student_fit(distances[others + (others >= np.arange(len(distances)))])
 
@@ -173,4 +178,6 @@ def depth_gate(references: References, recipe: GateRecipe, raman: bool = False) 
     centres, scales = _without_each(held_out) if raman else (location, scale)
     scores = join_distances(held_out, centres + scales * handicaps, scales, OPS)[:, 0]
     joining = location + scale * handicaps, scale
-    return Limited(distances, predictive_limit(scores, recipe.coverage), 0.02, scores, joining)
+    return Limited(
+        distances, predictive_limit(scores, recipe.coverage), SCORE_TOLERANCE, scores, joining
+    )

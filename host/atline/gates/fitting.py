@@ -21,8 +21,9 @@ from atline_shared import AtlineError
 from atline_shared.errors import Option
 from atline_shared.header import GatePart
 
-GATE_COVERAGE = 0.99
-MOST_FOLDS = 40
+# These three are judgements.
+GATE_COVERAGE = 0.99  # for a calibration or classifier, so that few good samples are held
+MOST_FOLDS = 40  # With more groups than this, some share a fold.
 MOST_SPECTRA = 1000  # More would slow the fit, and hardly move the limit.
 GATES: dict[str, Callable[[References, GateRecipe], Limited]] = {
     "depth": depth_gate,

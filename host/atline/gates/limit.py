@@ -8,13 +8,14 @@ from atline.preparation.parts import Floats
 from atline_shared.distances import FLOOR
 
 # Tails this heavy let one odd reference neither widen the limit nor be taken for impossible.
-DEGREES = 4
+DEGREES = 4  # of Student's distribution; the customary choice for a robust fit
+REWEIGHTINGS = 15  # A judgement: the fit has settled by then.
 
 
 def student_fit(scores: Floats) -> tuple[Floats, Floats]:
     """The location and scale of a Student distribution for each column, by reweighting."""
     location, scale = np.median(scores, 0), scores.std(0) + 1e-6
-    for _ in range(15):
+    for _ in range(REWEIGHTINGS):
         weights = (DEGREES + 1) / (DEGREES + ((scores - location) / scale) ** 2)
         location = np.average(scores, 0, weights)
         scale = np.sqrt(np.average((scores - location) ** 2, 0, weights)) + 1e-6

@@ -4,14 +4,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from atline.gates.base import RESOLUTION, Limited, References, own_variance, standardise
+from atline.gates.base import (
+    LIMIT_TOLERANCE,
+    RESOLUTION,
+    Limited,
+    References,
+    own_variance,
+    standardise,
+)
 from atline.gates.limit import log_normal_limit
 from atline.gates.recipe import GateRecipe
-from atline.preparation.linalg import principal_axes
+from atline.preparation.linalg import some_axes
 from atline.preparation.parts import READING, Floats, Mask, run_distances
 from atline_shared.header import Simca, View
 
-COMPONENTS = 3
+COMPONENTS = 3  # In trials, tuning this by sensitivity gave a worse gate than leaving it fixed.
+MOST_DEGREES = 250  # the usual cap in DD-SIMCA
 
 
 @dataclass(frozen=True)
@@ -25,13 +33,11 @@ class Subspace:
         centred, rows = standardise(seen, source, own_variance(seen) if autoscale else None)
         # A dimension is left over, so that there is a residual to judge.
         most = max(min(components, len(rows) - 2, rows.shape[1] - 1), 1)
-        axes, squares = principal_axes(rows, most)
-        if not len(axes):
-            axes, squares = np.eye(1, rows.shape[1]), np.zeros(1)
+        axes, squares = some_axes(rows, most)
         return cls(centred, axes, np.maximum(squares / (len(rows) - 1), RESOLUTION**2))
 
     def distance(self, score_weight: float, ridge: float) -> Simca:
-        """`score_weight` × h + q / `ridge`."""
+        """The distance `score_weight` × h + q / `ridge`."""
         gain = np.sqrt(score_weight / self.variances)
         return {"kind": "simca", "view": self.view, "axes": self.axes, "gain": gain, "ridge": ridge}
 
@@ -44,7 +50,7 @@ def weights(distances: Floats) -> Floats:
     """N/u₀ for each column, taken as χ² with N degrees of freedom and scaled to its mean u₀."""
     means = np.maximum(distances.mean(0), RESOLUTION**2)
     degrees = np.round(2 * means**2 / (distances.var(0, ddof=1) + 1e-300))
-    weighted: Floats = np.clip(degrees, 1, 250) / means
+    weighted: Floats = np.clip(degrees, 1, MOST_DEGREES) / means
     return weighted
 
 
@@ -62,4 +68,4 @@ def simca_gate(references: References, recipe: GateRecipe) -> Limited:
     limit = log_normal_limit(scores, recipe.coverage)
     whole = Subspace.fit(seen, normalised, references.discrete, components)
     exported = whole.distance(weight[0], float(1 / weight[1]))
-    return Limited([exported], limit, 0.01 * limit, scores)
+    return Limited([exported], limit, LIMIT_TOLERANCE * limit, scores)

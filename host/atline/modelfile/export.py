@@ -14,7 +14,7 @@ import numpy as np
 
 from atline.data import Table, replace_file
 from atline.preparation.linalg import evenly_spaced
-from atline.preparation.parts import Floats, Integers
+from atline.preparation.parts import Floats, Integers, Mask
 from atline.preparation.training import settings_of
 from atline_shared import Model
 from atline_shared.batch import measure_rows
@@ -23,8 +23,9 @@ from atline_shared.loading import read_model
 from atline_shared.modelfile import MAGIC, PREAMBLE, VERSION, decode
 from atline_shared.ops_numpy import NumpyOps
 
-EXAMPLES = 3
-MOST_REPLAYED = 1000
+EXAMPLES = 3  # in the self-test; a judgement, as a board replays them at every start
+MOST_REPLAYED = 1000  # spectra that decide whether 32 bits are enough; a judgement
+VALUE_TOLERANCE = 0.01  # of a constituent's error, by which a self-test may be off; a judgement
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,11 @@ def fingerprints(readings: Floats) -> Integers:
     """A short hash of each spectrum, by which a validation knows the calibration's own."""
     rounded = readings.astype("<f4")  # A table that was saved again may differ in far digits.
     return np.array([zlib.crc32(row.tobytes()) >> 1 for row in rounded], np.intp)
+
+
+def trained_on(model: Model, readings: Floats) -> Mask:
+    """Which readings are among those that the model was made from."""
+    return np.isin(fingerprints(readings), model.header["fingerprints"])
 
 
 def header_for(table: Table, kind: Kind, product: str | None, about: About) -> Header:

@@ -9,7 +9,7 @@ from scipy.special import betaincinv
 
 from atline.data import Table
 from atline.modelfile.criteria import Criterion
-from atline.modelfile.export import fingerprints
+from atline.modelfile.export import trained_on
 from atline.modelfile.prediction import predict, readings_for
 from atline.preparation import groups as grouping
 from atline.preparation.labels import CLASS_COLUMN, labels_in, respelled
@@ -59,14 +59,14 @@ def _truth(model: Model, table: Table) -> tuple[list[str], list[str]]:
 
 
 def _lower_bound(right: Mask, samples: Integers) -> float:
-    """Clopper and Pearson's, one-sided at 95%. Repeats of a sample count as one."""
+    """The Clopper-Pearson bound, one-sided at 95%. Repeats of a sample count as one."""
     count = grouping.count(samples)
     hits = right.mean() * count
     return float(betaincinv(hits, count - hits + 1, 0.05)) if hits else 0.0
 
 
 def _criteria(shares: Shares, new: Mask, least: float) -> Iterator[Criterion]:
-    """Spectra that the model was made from flatter it, so the new ones must pass alone too."""
+    """The criteria, on all rows and on the new ones, as a model's own spectra flatter it."""
     for name, (rows, right) in shares.items():
         yield Criterion(name, float(right[rows].mean()), least, at_most=False)
         if 0 < (rows & new).sum() < rows.sum():
@@ -75,7 +75,7 @@ def _criteria(shares: Shares, new: Mask, least: float) -> Iterator[Criterion]:
 
 
 def validate_identity(model: Model, table: Table, min_correct: float | None) -> IdentityFindings:
-    """Rows of the model's own classes should be recognised, and those of any other rejected."""
+    """How well a model recognises rows of its own classes, and rejects those of any other."""
     readings, results = readings_for(model, table), predict(model, table)
     labels, classes = _truth(model, table)
     truth, verdicts = np.array(labels), results.verdicts
@@ -93,7 +93,7 @@ def validate_identity(model: Model, table: Table, min_correct: float | None) -> 
     shares = {name: (rows, right) for name, rows in kinds.items() if rows.any()}
 
     samples = grouping.number(table.samples)
-    new = ~np.isin(fingerprints(readings), model.header["fingerprints"])
+    new = ~trained_on(model, readings)
     counts = {name: Counter(given[truth == name].tolist()) for name in sorted(set(labels) - {""})}
     found = {
         name: Share(

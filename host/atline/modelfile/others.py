@@ -7,7 +7,7 @@ from pathlib import PurePath
 import numpy as np
 
 from atline.data import Table
-from atline.modelfile.export import draft, fingerprints
+from atline.modelfile.export import draft, trained_on
 from atline.modelfile.prediction import readings_for
 from atline.preparation.labels import CLASS_COLUMN, labels_in
 from atline.preparation.parts import Floats
@@ -16,7 +16,7 @@ from atline_shared.errors import Option
 from atline_shared.header import About, Header, OtherRecord
 from atline_shared.verdicts import FAIL, PASS, WARN
 
-MOST_PASSING = 0.05  # of any one other product, or the model is not exported
+MOST_PASSING = 0.05  # of any one other product, or the model is not exported; a judgement
 UNTESTED = "Specificity untested: the model has not been shown other products."
 
 
@@ -39,7 +39,7 @@ def _foreign(model: Model, table: Table, own: Sequence[str]) -> tuple[Floats, li
     foreign = ~np.isin(labels, own)
     # A row that is named as another product counts, even if its spectrum was trained on.
     unnamed = np.equal(labels, "") | (not own)
-    foreign &= ~(unnamed & np.isin(fingerprints(readings), model.header["fingerprints"]))
+    foreign &= ~(unnamed & trained_on(model, readings))
     if not foreign.any():
         raise AtlineError(
             f"{table.source}: every row is of the model's own material; give ",

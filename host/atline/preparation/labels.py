@@ -16,3 +16,7 @@ def respelled(cells: Iterable[str], known: Sequence[str] = ()) -> list[str]:
 def labels_in(table: Table, column: str = CLASS_COLUMN, known: Sequence[str] = ()) -> list[str]:
     """Each row's class, which is empty if the table does not say."""
     return respelled(table.column(column), known) if table.has(column) else [""] * len(table)
+
+
+def classes_in(table: Table) -> list[str]:
+    return sorted(set(labels_in(table)) - {""})

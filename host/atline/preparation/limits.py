@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 from decimal import Decimal
 
 from atline_shared import AtlineError
+from atline_shared.columns import LEADING
 from atline_shared.errors import Option
 from atline_shared.header import Limits
 
-RESERVED = {"sample", "verdict", "reasons", "seq", "time", "model"}  # columns of our own output
+RESERVED = set(LEADING)  # A target's column must not clash with one that we write.
 
 
 def check_targets(targets: Sequence[str]) -> None:

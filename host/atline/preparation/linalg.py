@@ -4,6 +4,9 @@ import numpy as np
 
 from atline.preparation.parts import Floats, Integers, in_blocks
 
+MAD_TO_SD = 1.4826  # 1 / Φ⁻¹(¾), by which a median absolute deviation estimates a normal SD
+NEARLY_BEST = 1.02  # times the least error. A judgement: a smaller gain is noise.
+
 
 def principal_axes(centred: Floats, most: int, least_share: float = 1e-10) -> tuple[Floats, Floats]:
     """The leading axes (a row each) and the sum of squares along each, largest first.
@@ -23,9 +26,20 @@ def principal_axes(centred: Floats, most: int, least_share: float = 1e-10) -> tu
     return vectors, squares
 
 
+def some_axes(centred: Floats, most: int, least_share: float = 1e-10) -> tuple[Floats, Floats]:
+    """The principal axes, or the first channel as one axis if the rows do not vary at all."""
+    axes, squares = principal_axes(centred, most, least_share)
+    return (axes, squares) if len(axes) else (np.eye(1, centred.shape[1]), np.zeros(1))
+
+
 def evenly_spaced(count: int, most: int) -> Integers:
     """At most `most` of the positions 0 to `count` - 1, ends included."""
     return np.linspace(0, count - 1, min(count, most)).round().astype(np.intp)
+
+
+def simplest_good(errors: Floats) -> int:
+    """The first position whose error is nearly the least."""
+    return int(np.argmax(errors <= NEARLY_BEST * errors.min()))
 
 
 def distances_from(point: Floats, rows: Floats) -> Floats:

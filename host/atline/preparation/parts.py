@@ -37,7 +37,7 @@ def compact(array: Floats) -> NDArray[np.float32]:
 
 
 def in_blocks(work: Callable[[Floats], list[Floats]], readings: Floats) -> list[Floats]:
-    """`work(readings)`, a few rows at a time, so that each step finds its input in the cache."""
+    """The result of `work`, done a few rows at a time, so that its input stays in the cache."""
     step = max(2 * BLOCK_VALUES // readings.shape[-1], 16)
     if readings.ndim == 1 or len(readings) <= step:
         return work(readings)

@@ -21,8 +21,9 @@ USAGE = (
     "msc, detrend[:ORDER], savgol[:WINDOW[:ORDER[:DERIVATIVE]]], d1[:WINDOW], d2[:WINDOW], "
     "gap[:POINTS]"
 )
-BASELINE_ROUNDS = 20
-# Each step's arguments when none are given.
+BASELINE_ROUNDS = 20  # A judgement. The number is fixed, so that every machine does the same sums.
+USUAL_WINDOWS = (7, 15, 25)  # points that a search tries: narrow, middling and wide, by judgement
+# Each step's arguments when none are given. They are judgements.
 DEFAULTS: dict[str, tuple[float, ...]] = {
     "range": (-math.inf, math.inf),
     "absorbance": (1,),
@@ -119,7 +120,7 @@ def _curve(axis: Axis, name: str, points: int) -> Floats:
 
 @lru_cache(32)
 def savitzky_golay(axis: Axis, window: int, order: int, derivative: int) -> Linear:
-    """Local polynomials on the true axis, so slopes are per axis unit however it is spaced.
+    """A filter of local polynomials on the true axis, so that slopes are per unit of that axis.
 
     Near an end the window stays inside the spectrum: padding would invent data.
     """
@@ -264,10 +265,10 @@ class Pretreatment:
         return treated
 
     def with_usual_steps(self, axis: Axis) -> list["Pretreatment"]:
-        """This, followed by each combination that an expert would try: 21 on a full spectrum."""
+        """These steps, then each combination that an expert would try: 21 on a full spectrum."""
         channels = len(axis.channels)
         scatter = ["none", "snv", "msc"] if channels > 2 else ["none"]
-        windows = [window for window in (7, 15, 25) if not axis.discrete and window < channels]
+        windows = [window for window in USUAL_WINDOWS if not axis.discrete and window < channels]
         slopes = ["none", *(f"d{order}:{window}" for order in (1, 2) for window in windows)]
         usual = (self.parse(f"{first},{second}") for first in scatter for second in slopes)
         return [Pretreatment(self.steps + more.steps) for more in usual]

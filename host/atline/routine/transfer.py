@@ -11,7 +11,7 @@ import numpy as np
 from atline.data import Table
 from atline.data.merging import interpolate
 from atline.data.table import FEWEST_CURVE_CHANNELS
-from atline.modelfile.export import fingerprints
+from atline.modelfile.export import fingerprints, trained_on
 from atline.modelfile.prediction import predict, readings_for
 from atline.preparation import groups as grouping
 from atline.preparation.parts import Floats, Integers
@@ -48,7 +48,7 @@ def _on_first(model: Model, own: Table, first: Table) -> Table:
     """The first instrument's rows, where one table holds the same samples on several."""
     if first.has("instrument") and own.has("instrument"):
         first = first.take(np.isin(first.column("instrument"), own.column("instrument")))
-    trained = np.isin(fingerprints(readings_for(model, first)), model.header["fingerprints"])
+    trained = trained_on(model, readings_for(model, first))
     return first.take(trained | ~np.isin(first.samples, np.array(first.samples)[trained]))
 
 

@@ -10,9 +10,9 @@ from atline.preparation import groups as grouping
 from atline.preparation.linalg import evenly_spaced
 from atline.preparation.parts import Floats, Integers, Mask, centred, run_heads, see, view
 from atline.preparation.pretreat import Axis, Pretreatment, Treated
-from atline_shared.header import Head, Length, Linear, Settings, View
+from atline_shared.header import Choices, Head, Length, Linear, View
 
-FOLDS = 10
+FOLDS = 10  # the customary number
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Rows:
         )
 
     def held_together(self) -> Integers:
-        """Whole batches; failing two of those, samples; failing that, rows."""
+        """The groups to hold out: batches, or else samples, or else single rows."""
         for groups in (self.groups, self.replicates):
             if len(groups) - np.bincount(groups).max() >= 2:
                 return groups
@@ -56,7 +56,7 @@ class Rows:
         return grouping.deal(self.held_together(), count)
 
     def splits(self, count: int = FOLDS, most: int | None = None) -> Iterator[tuple["Rows", Mask]]:
-        """For each fold, the rows to learn from (`most` of them) and the mask of those held out."""
+        """Each fold's rows to learn from (`most` of them), and the mask of those held out."""
         folds = self.folds(count)
         for fold in range(folds.max() + 1):
             known = np.flatnonzero(folds != fold)
@@ -70,7 +70,7 @@ class Fit:
     intercept: float
     heads: Sequence[Head]
     spread: Length  # a head that is proportional to the predictive SD
-    chosen: Settings  # the settings that it arrived at
+    chosen: Choices  # the settings that it arrived at
     parameters: int | None = None  # of a linear model, for its degrees of freedom
     # The RMSECV that guided its choices. It flatters them, so it is never the reported error.
     error: float = np.nan
@@ -113,11 +113,6 @@ def linear_fit(
     head: Linear = {"kind": "linear", "view": source, "coefficients": folded}
     spread, rank = leverage(source, rows.readings, treated.fold(directions))
     return Fit(mean_value, [head], spread, {}, rank)
-
-
-def simplest_good(errors: Floats) -> int:
-    """The first position whose error is within 2% of the least: a gain that small is noise."""
-    return int(np.argmax(errors <= 1.02 * errors.min()))
 
 
 def column_errors(predicted: Floats, values: Floats) -> Floats:

@@ -4,14 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from atline.calibration.methods.base import Fit, Rows, column_errors, linear_fit, simplest_good
+from atline.calibration.methods.base import Fit, Rows, column_errors, linear_fit
 from atline.calibration.recipe import CalibrationRecipe
+from atline.preparation.linalg import simplest_good
 from atline.preparation.parts import Floats
 from atline.preparation.pretreat import Axis, Pretreatment, Treated, polynomials
 from atline_shared import AtlineError
 from atline_shared.errors import Option
 
 NO_BASELINE = -1
+HIGHEST_BASELINE = 3  # order that is tried unasked; a judgement
 DEPENDENT = 1e-6  # The least singular value, relative to the largest, that rounded data can show.
 
 
@@ -52,7 +54,11 @@ def fit_cls(rows: Rows, pretreatment: Pretreatment, recipe: CalibrationRecipe) -
     component = rows.mixture.component
     treated = pretreatment.fit(rows.readings, rows.axis)
     pure, axis = _pure(rows, treated), treated.axis
-    highest = NO_BASELINE if isinstance(axis.channels[0], str) else min(3, len(axis.channels) - 2)
+    highest = (
+        NO_BASELINE
+        if isinstance(axis.channels[0], str)
+        else min(HIGHEST_BASELINE, len(axis.channels) - 2)
+    )
     orders = range(NO_BASELINE, highest + 1) if recipe.baseline is None else [recipe.baseline]
     unmixers = {
         order: found for order in orders if (found := unmixer(pure, axis, order)) is not None

@@ -14,9 +14,10 @@ from atline_shared import AtlineError
 from atline_shared.header import LocalMean
 from atline_shared.heads import closeness
 
+# These are judgements.
 MOST_KEPT = 1500  # spectra, since the model holds each one
 MOST_AXES = 20  # Beyond these a derivative holds little but noise.
-AXES = (2, 3, 5, 8, 12)
+AXES = (2, 3, 5, 8, 12)  # Cross-validation chooses among these, and among the bandwidths.
 BANDWIDTHS = 2.0 ** np.arange(-4, 3)
 
 

@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from atline.calibration.methods.base import Fit, Rows, column_errors, linear_fit, simplest_good
+from atline.calibration.methods.base import Fit, Rows, column_errors, linear_fit
 from atline.calibration.methods.pls import PlsFit, cross_validate_pls, fit_pls
 from atline.calibration.recipe import CalibrationRecipe
 from atline.preparation.bases import SMALLEST_BASIS, coordinates
-from atline.preparation.linalg import principal_axes
+from atline.preparation.linalg import principal_axes, simplest_good
 from atline.preparation.parts import Floats
 from atline.preparation.pretreat import Pretreatment
 from atline_shared import AtlineError
 
+# Cross-validation chooses among these. They are judgements, meant to span what is of use.
 MOST_COMPONENTS = 20
 BASIS_SIZES = (10, 20, 40, 80, 160)
 PENALTIES = (1.0, 30.0, 1000.0)
@@ -32,7 +33,7 @@ def fit_pcr(features: Floats, values: Floats, components: int) -> PlsFit:
 
 
 def _bases(channels: int, recipe: CalibrationRecipe) -> Iterator[dict[str, Any]]:
-    """Each size unpenalised, then the largest with each penalty. All three smooth alike."""
+    """The bases to try: each size unpenalised, then the largest with each penalty."""
     fitting = [size for size in BASIS_SIZES if size <= channels]
     sizes = fitting if len(fitting) > 2 else sorted({*fitting, channels})
     sizes = sizes if recipe.basis_size is None else [recipe.basis_size]
@@ -66,7 +67,7 @@ def _held_out(
     engine: Engine,
     most: int,
 ) -> list[Floats]:
-    """For each transform, held-out predictions with 1 to `most` components."""
+    """Held-out predictions with 1 to `most` components, for each transform."""
     reduced, folds = [_reduce(spectra, transform) for transform in transforms], rows.folds()
     if engine is fit_pls and not pretreatment.learns:
         return [cross_validate_pls(features, rows.values, folds, most) for features in reduced]

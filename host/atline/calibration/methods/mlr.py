@@ -5,16 +5,16 @@ from dataclasses import replace
 import numpy as np
 
 from atline.calibration.methods import subsets
-from atline.calibration.methods.base import Fit, Rows, column_errors, linear_fit, simplest_good
+from atline.calibration.methods.base import Fit, Rows, column_errors, linear_fit
 from atline.calibration.recipe import CalibrationRecipe
-from atline.preparation.linalg import evenly_spaced
+from atline.preparation.linalg import evenly_spaced, simplest_good
 from atline.preparation.parts import Floats
 from atline.preparation.pretreat import Pretreatment
 from atline_shared import AtlineError
 from atline_shared.errors import Option
-from atline_shared.header import Settings
+from atline_shared.header import Choices
 
-MOST_CHOSEN = 12
+MOST_CHOSEN = 12  # channels that a forward search tries unasked; a judgement
 
 
 def solve(spectra: Floats, values: Floats, constraint: str | None) -> tuple[float, Floats]:
@@ -36,7 +36,7 @@ def solve(spectra: Floats, values: Floats, constraint: str | None) -> tuple[floa
 
 
 def choose(spectra: Floats, values: Floats, count: int, recipe: CalibrationRecipe) -> list[int]:
-    """`count` channels. A forward search gives them in order of entry."""
+    """The best `count` channels. A forward search gives them in order of entry."""
     if recipe.constraint != "origin":
         spectra, values = spectra - spectra.mean(0), values - values.mean()
     start = None
@@ -97,7 +97,7 @@ def fit_mlr(rows: Rows, pretreatment: Pretreatment, recipe: CalibrationRecipe) -
     # An offset does no harm to coefficients that sum to zero, so it must add no leverage either.
     directions = np.diff(picks, axis=0) if recipe.constraint == "zero-sum" else picks
     mean_value = intercept + spectra[:, used].mean(0) @ coefficients
-    chosen: Settings = {"constraint": recipe.constraint}
+    chosen: Choices = {"constraint": recipe.constraint}
     if count:
         chosen["search"] = recipe.search or "forward"
         chosen["channels"] = [treated.axis.channels[place] for place in used]

@@ -13,15 +13,15 @@ from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from atline.preparation.parts import Floats, Integers, Mask
 from atline_shared import AtlineError
 
-Array = NDArray[np.float64]
-Indices = NDArray[np.intp]
 # For one direction r in each model: XᵀX r, and the sum of squares of the scores X r.
-Product = Callable[[Array], tuple[Array, Array]]
+Product = Callable[[Floats], tuple[Floats, Floats]]
 
+# These are judgements. They affect speed and rounding, and not what is computed.
 _ROUNDING = 4 * float(np.finfo(np.float64).eps)
 _CANCELLATION = 1e-5  # a sum that is this much smaller than its terms has lost too many digits
 _DOMINANT = 8  # directions that are set apart before XᵀX is formed
@@ -31,12 +31,12 @@ _BATCH = 400_000  # numbers in the largest array of a batch of folds, so that it
 
 @dataclass(frozen=True, eq=False)
 class PlsFit:
-    """Scores are `(X - x_mean) @ rotations`, and predictions `y_mean + scores @ y_loadings`."""
+    """A fit: scores are `(X - x_mean) @ rotations`, and results `y_mean + scores @ y_loadings`."""
 
-    x_mean: Array  # channels
+    x_mean: Floats  # channels
     y_mean: float
-    rotations: Array  # channels × components, each of length 1
-    y_loadings: Array  # components
+    rotations: Floats  # channels × components, each of length 1
+    y_loadings: Floats  # components
 
 
 class _Noise(NamedTuple):
@@ -59,7 +59,7 @@ def fit_pls(X: ArrayLike, y: ArrayLike, components: int) -> PlsFit:
     return PlsFit(x_mean, y_mean, rotations[0, :held].T / lengths, loadings[0, :held] * lengths)
 
 
-def cross_validate_pls(X: ArrayLike, y: ArrayLike, folds: ArrayLike, max_components: int) -> Array:
+def cross_validate_pls(X: ArrayLike, y: ArrayLike, folds: ArrayLike, max_components: int) -> Floats:
     """Held-out predictions, rows × components, of PLS that is centred in each fold and unscaled.
 
     X is rows × channels, and `folds` has a whole number for each row. Column k holds the
@@ -86,7 +86,9 @@ def cross_validate_pls(X: ArrayLike, y: ArrayLike, folds: ArrayLike, max_compone
     return predictions
 
 
-def _recurrence(xy: Array, product: Product, components: int, noise: _Noise) -> tuple[Array, Array]:
+def _recurrence(
+    xy: Floats, product: Product, components: int, noise: _Noise
+) -> tuple[Floats, Floats]:
     """Rotations (models × components × channels) and y-loadings, from each model's Xᵀy.
 
     A y-loading is zero from the component at which its model has only rounding error left.
@@ -114,8 +116,8 @@ def _recurrence(xy: Array, product: Product, components: int, noise: _Noise) -> 
 
 
 def _fit_rows(
-    X: Array, y: Array, training: Array, components: int, noise: _Noise
-) -> tuple[Array, Array, Array]:
+    X: Floats, y: Floats, training: Floats, components: int, noise: _Noise
+) -> tuple[Floats, Floats, Floats]:
     """One model for each row of `training`, which is 1 at the rows to learn from and else 0.
 
     Gives the rotations, the y-loadings, and what each component adds to each row left out.
@@ -125,7 +127,7 @@ def _fit_rows(
     steps = np.zeros((components, len(left_out)))
     left_out_scores = iter(steps)
 
-    def product(r: Array) -> tuple[Array, Array]:
+    def product(r: Floats) -> tuple[Floats, Floats]:
         scores = r @ X.T
         scores -= np.vecdot(scores, shares)[:, None]
         scores.take(left_out, out=next(left_out_scores), mode="clip")
@@ -144,7 +146,7 @@ def _fit_rows(
 
 
 def _refit(
-    X: Array, y: Array, edges: Indices, folds: Indices, noise: _Noise, held_out: Array
+    X: Floats, y: Floats, edges: Integers, folds: Integers, noise: _Noise, held_out: Floats
 ) -> None:
     """Fill in some folds by going through their training rows."""
     rows, components = np.arange(len(X)), held_out.shape[1]
@@ -162,10 +164,10 @@ class _Run(NamedTuple):
 
     folds: slice  # within their batch
     rows: slice
-    X: Array  # folds × rows × channels
-    squares: Array | None  # each fold's XᵀX, where that is smaller than its rows
+    X: Floats  # folds × rows × channels
+    squares: Floats | None  # each fold's XᵀX, where that is smaller than its rows
 
-    def product(self, r: Array) -> Array:
+    def product(self, r: Floats) -> Floats:
         row = r[self.folds, None]
         if self.squares is not None:
             return (row @ self.squares)[:, 0]
@@ -173,7 +175,7 @@ class _Run(NamedTuple):
         return (scores * self.X if self.X.shape[1] == 1 else scores @ self.X)[:, 0]
 
 
-def _runs(X: Array, edges: Indices) -> Iterator[_Run]:
+def _runs(X: Floats, edges: Integers) -> Iterator[_Run]:
     changes = np.flatnonzero(np.diff(edges, 2)) + 1
     for first, last in pairwise([0, *changes.tolist(), len(edges) - 1]):
         rows = slice(edges[first], edges[last])
@@ -182,7 +184,7 @@ def _runs(X: Array, edges: Indices) -> Iterator[_Run]:
         yield _Run(slice(first, last), rows, stack, stack.mT @ stack if tall else None)
 
 
-def _downdate(X: Array, y: Array, edges: Indices, noise: _Noise, held_out: Array) -> Indices:
+def _downdate(X: Floats, y: Floats, edges: Integers, noise: _Noise, held_out: Floats) -> Integers:
     """Fill in all folds from one XᵀX, and return the folds that lost digits that way."""
     (rows, channels), components, fold_count = X.shape, held_out.shape[1], len(edges) - 1
     step = max(10, _BATCH // (components * channels))
@@ -201,13 +203,13 @@ def _downdate(X: Array, y: Array, edges: Indices, noise: _Noise, held_out: Array
 
 def _fit_batch(
     runs: list[_Run],
-    y: Array,
-    totals: tuple[Array, Array],
-    whole: Callable[[Array], Array],
-    terms: Array,
+    y: Floats,
+    totals: tuple[Floats, Floats],
+    whole: Callable[[Floats], Floats],
+    terms: Floats,
     noise: _Noise,
-    held_out: Array,
-) -> NDArray[np.bool_]:
+    held_out: Floats,
+) -> Mask:
     """Predict a batch of folds, and tell for each whether cancellation has spoilt it."""
     ys = [y[run.rows].reshape(len(run.X), 1, -1) for run in runs]
     count = np.concatenate([np.full((len(part), 1), len(y) - part.shape[2]) for part in ys])
@@ -216,11 +218,9 @@ def _fit_batch(
     y_mean = (y.sum() - np.concatenate([part.sum(axis=2) for part in ys])) / count
     x_mean = (totals[0] - sums[:, 0]) / count
     xy = totals[1] - sums[:, 1] - count * y_mean * x_mean
-    lost: NDArray[np.bool_] = np.vecdot(xy, xy) < _CANCELLATION**2 * np.vecdot(
-        sums[:, 1], sums[:, 1]
-    )
+    lost: Mask = np.vecdot(xy, xy) < _CANCELLATION**2 * np.vecdot(sums[:, 1], sums[:, 1])
 
-    def product(r: Array) -> tuple[Array, Array]:
+    def product(r: Floats) -> tuple[Floats, Floats]:
         xxr = whole(r)
         xxr -= count * np.vecdot(x_mean, r)[:, None] * x_mean
         for run in runs:
@@ -239,7 +239,7 @@ def _fit_batch(
     return lost
 
 
-def _total_squares(X: Array, runs: list[_Run]) -> Array:
+def _total_squares(X: Floats, runs: list[_Run]) -> Floats:
     """XᵀX, using the folds' own where they have them. Those are the last and largest folds."""
     rest = X[: max((run.rows.stop for run in runs if run.squares is None), default=0)]
     total = rest.T @ rest
@@ -249,7 +249,7 @@ def _total_squares(X: Array, runs: list[_Run]) -> Array:
     return total
 
 
-def _set_dominant_apart(X: Array, order: Indices, x_mean: Array) -> Array:
+def _set_dominant_apart(X: Floats, order: Integers, x_mean: Floats) -> Floats:
     """The centred rows in `order`, as scores on a few dominant directions and what these leave.
 
     Inner products between rows, and so PLS predictions, stay the same. But baseline and scatter,
@@ -271,7 +271,7 @@ def _set_dominant_apart(X: Array, order: Indices, x_mean: Array) -> Array:
     return result
 
 
-def _diagonalised(X: Array) -> tuple[Array, Callable[[Array], Array], Array]:
+def _diagonalised(X: Floats) -> tuple[Floats, Callable[[Floats], Floats], Floats]:
     """X rotated so that XᵀX r is cheap, that product, and the size of the terms that it sums.
 
     The first columns stay out of the rotation, which is only as exact as its largest eigenvalue.
@@ -282,8 +282,8 @@ def _diagonalised(X: Array) -> tuple[Array, Callable[[Array], Array], Array]:
     border = lead.T @ X
     diagonal = np.concatenate([np.zeros(len(border)), eigenvalues])
 
-    def whole(r: Array) -> Array:
-        xxr: Array = r[:, :_DOMINANT] @ border
+    def whole(r: Floats) -> Floats:
+        xxr: Floats = r[:, :_DOMINANT] @ border
         xxr += r * diagonal
         xxr[:, :_DOMINANT] = r @ border.T
         return xxr
@@ -292,8 +292,8 @@ def _diagonalised(X: Array) -> tuple[Array, Callable[[Array], Array], Array]:
     return X, whole, np.concatenate([border.diagonal(), np.maximum(eigenvalues, level)])
 
 
-def _noise(X: Array, y: Array, x_mean: Array, y_mean: float) -> _Noise:
-    """From centred data. Their rounding errors are those of the values before centring."""
+def _noise(X: Floats, y: Floats, x_mean: Floats, y_mean: float) -> _Noise:
+    """The rounding errors of centred data, which are those of the values before centring."""
     x_spread, y_spread = float(np.linalg.norm(X)), float(np.linalg.norm(y))
     x_error = _ROUNDING * (x_spread + len(X) ** 0.5 * float(np.linalg.norm(x_mean)))
     y_error = _ROUNDING * (y_spread + len(X) ** 0.5 * abs(y_mean))
@@ -302,7 +302,7 @@ def _noise(X: Array, y: Array, x_mean: Array, y_mean: float) -> _Noise:
     return _Noise((x_error * max(X.shape)) ** 2, covariance_error**2)
 
 
-def _arrange(folds: ArrayLike, rows: int) -> tuple[Indices, Indices]:
+def _arrange(folds: ArrayLike, rows: int) -> tuple[Integers, Integers]:
     """The order that puts each fold's rows together, small folds first, and where folds begin."""
     labels = np.asarray(folds)
     whole = labels.dtype.kind in "iub" or (labels.dtype.kind == "f" and labels == labels.round())
@@ -314,7 +314,7 @@ def _arrange(folds: ArrayLike, rows: int) -> tuple[Indices, Indices]:
     return np.lexsort((fold, sizes[fold])), np.concatenate([[0], np.cumsum(np.sort(sizes))])
 
 
-def _checked(X: ArrayLike, y: ArrayLike, components: int) -> tuple[Array, Array]:
+def _checked(X: ArrayLike, y: ArrayLike, components: int) -> tuple[Floats, Floats]:
     if not isinstance(components, Integral) or components < 1:
         raise AtlineError(f"PLS needs a whole number of components from 1 up, not {components!r}.")
     try:

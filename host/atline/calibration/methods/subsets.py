@@ -13,8 +13,7 @@ from atline_shared import AtlineError
 from atline_shared.errors import Option
 
 DEPENDENT = 1e-12  # A channel with less of its sum of squares left over adds only rounding.
-MOST_SUBSETS = 5e8
-MOST_BRANCHES = 1e5
+MOST_SUBSETS, MOST_BRANCHES = 5e8, 1e5  # Judgements, which bound the time that a search takes.
 MOST_PAIRED = 5000  # channels, as the matrix of their products is held whole
 BLOCK = 64  # rows of the table of pairs, to stay within the processor's cache
 

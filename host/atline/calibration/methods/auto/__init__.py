@@ -25,13 +25,13 @@ from atline.preparation.pretreat import Axis, Pretreatment
 from atline_shared.header import Head, Radial, View
 
 MOST_TEACHING_ROWS = 700  # Learning the prior is cubic in the rows, and more would add little.
-KERNEL_SCORES = 8
-KERNEL_EVIDENCE = 3.0  # the log evidence that the kernel head must gain
-DOUBTED = 10.0  # times the usual noise variance
+KERNEL_SCORES = 8  # On the sets in docs/accuracy.md, 16 did no better.
+KERNEL_EVIDENCE = 3.0  # the log evidence that the kernel head must gain: odds of 20 to 1
+DOUBTED = 10.0  # times the usual noise variance, which is the first of the `INFLATIONS`
 
 
 class Expansion:
-    """Centred spectra to features, and weights on features back to weights on spectra."""
+    """The map from centred spectra to features, and from weights on features back again."""
 
     def __init__(self, source: View, readings: Floats, axis: Axis) -> None:
         channels = len(axis.channels)

@@ -17,13 +17,14 @@ from scipy.spatial.distance import cdist
 
 from atline.preparation.parts import Floats, Integers
 
-INTERCEPT_VARIANCE = 10.0
-JITTER = 1e-7
+# The priors here and in `Posterior` are judgements, tried on the sets in docs/accuracy.md.
+INTERCEPT_VARIANCE = 10.0  # This is vague, as the values are standardised.
+JITTER = 1e-7  # on K's diagonal, so that exact data can still be factorised
 # A laboratory value is usually as noisy as the rest, and now and then far noisier.
 INFLATIONS = 10.0 ** np.arange(5)
 INFLATION_ODDS = np.array([0.99, 0.006, 0.002, 0.001, 0.001])
-MOST_STEPS = 25
-REWEIGHTED_STEPS = range(1, 10)
+MOST_STEPS, REWEIGHTED_STEPS = 25, range(1, 10)
+SETTLED_COST, SETTLED_WEIGHTS = 0.02, 0.2  # The search ends when J and log w move less than these.
 
 
 @dataclass(frozen=True)
@@ -155,6 +156,6 @@ def optimise(problem: Problem, t: Floats, weights: Floats) -> tuple[Posterior, f
         before = best.cost
         trials = (Posterior(problem, best.t + s * step, best.weights) for s in (1, 0.4, 0.1))
         best = next((trial for trial in trials if trial.cost < before), best)
-        if count and before - best.cost < 0.02 and unsettled < 0.2:
+        if count and before - best.cost < SETTLED_COST and unsettled < SETTLED_WEIGHTS:
             break
     return best, float(best.cost + np.linalg.slogdet(information)[1] / 2)

@@ -15,9 +15,9 @@ from atline.calibration.methods.auto.evidence import (
 from atline.preparation.linalg import inverse_root
 from atline.preparation.parts import Floats
 
-DRAWS = 32
-REWEIGHTINGS = 2
-BLOCK_ROWS = 2000
+DRAWS = 32  # They put an SD within 1 / √(2 × 32), which is about 12%.
+REWEIGHTINGS = 2  # A judgement, as each is a pass over all rows.
+BLOCK_ROWS = 2000  # at a time, which bounds the memory and changes no result
 
 
 @dataclass(frozen=True)
