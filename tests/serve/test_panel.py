@@ -135,7 +135,7 @@ def test_data_that_is_no_folder_is_one_message(finished):
 
 
 def test_a_missing_library_is_named(finished):
-    slim = "import sys; sys.modules['flask'] = None; import atline_device.__main__"
+    slim = "import sys; sys.modules['flask'] = None; import atline_device.cli as c; exit(c.main())"
     command = [sys.executable, "-c", slim, "serve", "--data", finished, "--panel", "1"]
     done = subprocess.run(command, capture_output=True, encoding="utf-8")
     assert "pip install './device[serve]'" in refusal(done)

@@ -59,7 +59,8 @@ def _parser(chosen: str, instrument: str) -> argparse.ArgumentParser:
         prog="atline-device", description="Measure beside the line, and keep every result."
     )
     commands = top.add_subparsers(required=True, metavar="COMMAND", dest="command")
-    for name, command in COMMANDS.items():
+    for name in [chosen] if chosen in COMMANDS else COMMANDS:
+        command = COMMANDS[name]
         summary, usage = command.carry_out.__doc__, f"%(prog)s {command.usage} [options]"
         parser = commands.add_parser(
             name, help=summary, description=summary, usage=usage.replace("  ", " ")

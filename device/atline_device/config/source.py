@@ -1,7 +1,5 @@
 """The one loader of options, for the run, for `serve` and for `bundle`."""
 
-import difflib
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -30,8 +28,12 @@ class Source(NamedTuple):
 
     @classmethod
     def read(cls, flags: Mapping[str, object], file: Path | None) -> "Source":
+        if file is None:
+            return cls(flags, None, {}, "")
+        import tomllib  # This and difflib would slow each start that does not need them.
+
         try:
-            table = tomllib.loads(file.read_text(encoding="utf-8-sig")) if file else {}
+            table = tomllib.loads(file.read_text(encoding="utf-8-sig"))
         except OSError as error:
             cause = f"cannot read it ({error.strerror}). Check --config."
         except (ValueError, RecursionError) as error:
@@ -59,6 +61,8 @@ class Source(NamedTuple):
                 if isinstance(value, Path) and self.file:
                     given[name] = self.file.parent / value
             else:
+                import difflib
+
                 near = difflib.get_close_matches(name, [*options, *tables], 1)
                 advice = f"Did you mean {near[0]}?" if near else "--help lists them."
                 raise AtlineError(f"{self.place} there is no option {name!r}. {advice}")
