@@ -102,3 +102,10 @@ def test_a_tiny_table_of_named_variables_with_a_constant(tmp_path):
     write_table(table_of([[1, 5, 2], [2, 5, 1], [4, 5, 7]], "abc"), tmp_path / "d.csv")
     done = atline("explore", tmp_path / "d.csv", "--variables", "a:c", "--report", tmp_path / "r")
     assert "Outliers were not sought" in done.stdout
+
+
+def test_a_spectrum_copied_to_another_level_does_not_hide_a_factor():
+    readings = mixtures().readings + np.repeat([0, 1], 20)[:, None]
+    readings[-1] = readings[0]
+    found = explore(table_of(readings, site=["a"] * 20 + ["b"] * 20), factors=["site"])
+    assert (found.factors["site"].p, found.factors["site"].within_groups) == (0.001, False)

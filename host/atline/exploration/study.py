@@ -53,10 +53,12 @@ def _factor(table: Table, values: Floats, name: str, group: str | None) -> Anova
     cells = np.array(respelled(table.column(name)))
     if group is None:
         group = "batch" if table.has("batch") and name.casefold() != "batch" else "sample"
-    groups = grouping.link(
-        [grouping.number(table.column(group)), grouping.equal_rows(table.readings)]
-    )
-    known = cells != ""
+    equal, known = grouping.equal_rows(table.readings), cells != ""
+    groups = grouping.link([grouping.number(table.column(group)), equal])
+    # A spectrum that was copied to a second level would pass for a sample that nothing changed.
+    pairs = np.unique(np.c_[equal, grouping.number(cells.tolist())][known], axis=0)
+    single = known & (np.bincount(pairs[:, 0], minlength=len(equal))[equal] == 1)
+    known = single if 2 * single.sum() > known.sum() else known  # Copies are the exception.
     if not known.any():
         raise AtlineError(f"{table.source}: column {name!r} is empty; choose another factor")
     return anova(values[known], cells[known].tolist(), groups[known], name)

@@ -48,6 +48,8 @@ def through_filters(
     """
     axis = Axis.of(table).positions("a filter")
     table.require_complete()
+    if not len(table):
+        raise AtlineError(f"{table.source}: the table holds no readings")
     centres = sorted(centres)
     if not (0 < bandwidth < np.inf and 0 <= noise < np.inf and seed >= 0):
         raise AtlineError("the bandwidth must be above 0, and the noise and its seed 0 or more")
