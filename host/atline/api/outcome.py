@@ -1,4 +1,4 @@
-"""What every function of the API returns: a result that can be summarised, printed and reported."""
+"""The result of any function of the API, which can be summarised, printed and reported."""
 
 import csv
 import io

@@ -12,7 +12,7 @@ from atline_shared import Model
 
 @dataclass(frozen=True, repr=False)
 class Description(Outcome):
-    """What a model file holds."""
+    """The description of a model file."""
 
     model: Model
 

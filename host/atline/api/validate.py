@@ -28,7 +28,7 @@ from atline_shared.errors import Option
 
 @dataclass(frozen=True, repr=False)
 class Validation(Outcome):
-    """How a model of any kind fared on new samples."""
+    """The validation of a model of any kind on new samples."""
 
     model: Model
     data: Mapping[str, str]  # which table, and which of its rows

@@ -1,32 +1,19 @@
-"""The `atline` command. Each module in `commands` is one subcommand."""
+"""The `atline` command. It loads numpy only when a subcommand calls the API."""
 
 import gc
 import io
 import os
-import pkgutil
 import sys
-from importlib import import_module
-from pathlib import Path
 from typing import Any, NoReturn
 
 import click
 
+from atline.cli.commands import calibrate, classify, conform, demo, models, routine, tables
 from atline.cli.options import Shared
 from atline.cli.output import as_flag
 
 
 class Commands(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        folder = Path(__file__).with_name("commands")
-        return sorted(module.name for module in pkgutil.iter_modules([str(folder)]))
-
-    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
-        if name not in self.list_commands(ctx):
-            return None
-        command: click.Command = import_module(f"atline.cli.commands.{name}").command
-        command.params.sort(key=lambda parameter: isinstance(parameter, Shared))
-        return command
-
     def invoke(self, ctx: click.Context) -> None:
         # Most of our matrices are small, and on those a second BLAS thread only gets in the way.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -68,3 +55,10 @@ def main() -> None:
     """Make models from spectra, for an analyser beside the line. Start with `atline demo`."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # Windows would give a pipe its local code page.
+
+
+for module in (calibrate, classify, conform, demo, models, routine, tables):
+    for command in vars(module).values():
+        if isinstance(command, click.Command):
+            command.params.sort(key=lambda parameter: isinstance(parameter, Shared))
+            main.add_command(command)

@@ -48,7 +48,7 @@ def numbers(texts: Sequence[str]) -> list[float]:
 
 
 def paths(texts: Sequence[str]) -> tuple[Path, ...]:
-    """Paths. A comma in the name of a file that exists belongs to that name."""
+    """The paths in a list. A comma in the name of a file that exists belongs to that name."""
     return tuple(
         Path(p) for text in texts for p in ([text] if os.path.exists(text) else names([text]))
     )

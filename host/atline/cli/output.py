@@ -1,4 +1,4 @@
-"""What a command prints: its outcome, in words or as JSON, and its progress."""
+"""Printing a command's outcome, in words or as JSON, and showing its progress."""
 
 import json
 import sys
@@ -40,7 +40,9 @@ def print_blocks(content: Iterable[Block]) -> None:
     write_blocks(content, sys.stdout, as_flag)
 
 
-def show(outcome: "Outcome", as_json: bool, report: Path | None = None, *closing: Block) -> None:
+def print_outcome(
+    outcome: "Outcome", as_json: bool, report: Path | None = None, *closing: Block
+) -> None:
     """Write the report if one is wanted, and print the outcome as JSON or in words."""
     write_report(outcome, report)
     if as_json:
@@ -49,11 +51,11 @@ def show(outcome: "Outcome", as_json: bool, report: Path | None = None, *closing
         print_blocks([*outcome.blocks(), *closing])
 
 
-def show_written(outcome: "Outcome", as_json: bool, path: Path) -> None:
+def print_written(outcome: "Outcome", as_json: bool, path: Path) -> None:
     """Print an outcome whose last sentence describes the table that was written."""
     *blocks, last = outcome.blocks()
     if as_json or not isinstance(last, Text):
-        show(outcome, as_json)
+        print_outcome(outcome, as_json)
     else:
         print_blocks([*blocks, Text(f"Wrote {path}: {last.text}")])
 

@@ -1,4 +1,4 @@
-"""Which columns of a header are channels, and where they lie on the axis."""
+"""Channels: which columns of a header they are, and where they lie on the axis."""
 
 import re
 from collections.abc import Sequence
@@ -116,7 +116,7 @@ def _position(header: str) -> re.Match[str] | None:
 
 
 def _on_an_axis(match: re.Match[str] | None) -> bool:
-    """A1 and R2 number things. Only R's `X` is put before any number at all."""
+    """Whether a header is a channel. X1, as R writes it, is one; A1 and R2 only number things."""
     return match is not None and (match["prefix"] in (None, "x") or len(match["number"]) > 2)
 
 

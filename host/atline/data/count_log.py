@@ -28,7 +28,7 @@ class CountLog:
 
     @property
     def counts(self) -> NDArray[np.float64]:
-        """NaN where a row has none."""
+        """Each row's count, or NaN where it has none."""
         return self.table.readings[:, 0]
 
     @cached_property

@@ -1,4 +1,4 @@
-"""Delimited text to rows of cells. Nothing here knows what a spectrum is."""
+"""Splitting delimited text into rows of cells. Nothing here knows what a spectrum is."""
 
 import csv
 import re
@@ -56,7 +56,7 @@ class Row(NamedTuple):
 
 
 class Sheet(NamedTuple):
-    """What any format of table comes down to."""
+    """The rows of a table, in the one form that every file format is brought to."""
 
     source: str
     rows: list[Row]
@@ -87,7 +87,7 @@ def decode(content: bytes, source: str) -> str:
 
 
 def _lines(text: str) -> Iterator[str]:
-    """Like `text.split`, but `find` is several times as fast over lines as long as spectra."""
+    """The text's lines. On lines as long as spectra, `find` is several times as fast as `split`."""
     start = 0
     while (end := text.find("\n", start)) >= 0:
         line = text[start:end].rstrip("\r")
@@ -97,7 +97,7 @@ def _lines(text: str) -> Iterator[str]:
 
 
 def _separator(lines: list[str], source: str) -> str:
-    """The first candidate that cuts the top lines alike. Commas are last: numbers hold them too."""
+    """The separator that cuts the top lines alike. Commas are tried last, as numbers hold them."""
     top = list(islice(filter(str.strip, lines), HEAD_ROWS))
     if not top:
         raise AtlineError(f"{source}: the file is empty. Export the table again.")

@@ -1,4 +1,4 @@
-"""Whole files in and out, with the operating system's complaints turned into our own."""
+"""Reading and writing whole files. The operating system's errors become AtlineError."""
 
 import os
 import shutil

@@ -30,7 +30,7 @@ _PLAIN_TOKEN = re.compile(rf"[-+]?\d*\.\d+[Ee]\d\d?\b|{_COMPRESSED_TOKEN.pattern
 
 
 class _Damage(Exception):
-    """With the number of the line at which it shows, and what is wrong."""
+    """Damage in a file. Its arguments are the number of the line, and what is wrong."""
 
 
 @dataclass

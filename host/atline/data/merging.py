@@ -1,4 +1,4 @@
-"""Several tables as one. Axes that differ are resampled only on request, and never extended."""
+"""Merging tables. Axes that differ are resampled only on request, and are never extended."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -22,7 +22,7 @@ def _name(table: Table) -> str:
 
 
 def _agree(tables: Sequence[Table], what: str, said: list[str], remedy: str) -> str:
-    """The one thing that those tables say which say anything."""
+    """The unit or quantity that the tables state. Those that state one must agree."""
     speakers = {word: table for word, table in zip(said, tables, strict=True) if word}
     if len(speakers) > 1:
         (first, one), (second, other), *_ = speakers.items()
@@ -33,7 +33,7 @@ def _agree(tables: Sequence[Table], what: str, said: list[str], remedy: str) -> 
 
 
 def parse_axis(text: str) -> tuple[float, ...]:
-    """Read START:STOP:STEP."""
+    """The axis that START:STOP:STEP describes."""
     try:
         start, stop, step = map(float, text.split(":"))
         count = int(abs((stop - start) / step) + 1e-9) + 1
@@ -61,7 +61,7 @@ def common_axis(tables: Sequence[Table]) -> tuple[float, ...]:
 def interpolate(
     readings: NDArray[np.float64], old: Sequence[object], new: Sequence[object]
 ) -> NDArray[np.float64]:
-    """Along straight lines. A point beside a missing reading is missing too."""
+    """The readings on a new axis, by straight lines. A point beside a missing one is missing."""
     places = np.interp(np.array(new, float), np.array(old, float), np.arange(len(old)))
     left, right = np.floor(places).astype(int), np.ceil(places).astype(int)
     between: NDArray[np.float64] = readings[:, left] + (places - left) * (
@@ -121,7 +121,7 @@ def _nested(tables: Sequence[Table]) -> Sequence[Table]:
 
 
 def merge(tables: Sequence[Table], source: str) -> Table:
-    """All rows, in order. A column that a table lacks is empty in its rows."""
+    """One table with all the rows, in order. A column that a table lacks is empty in its rows."""
     if len(tables) == 1:
         return tables[0]
     if len({table.source for table in tables}) == 1:

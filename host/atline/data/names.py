@@ -11,13 +11,13 @@ _SAMPLE = re.compile(r"sample ?(id|name|no\.?|number|code|#)?")
 
 
 def split_unit(header: str) -> tuple[str, str]:
-    """`Fat (%)`, `Fat [%]` and `Fat %` all give ("Fat", "%")."""
+    """A header's name and unit. `Fat (%)`, `Fat [%]` and `Fat %` all give ("Fat", "%")."""
     match = _WITH_UNIT.fullmatch(header)
     return (match[1] or match[3], (match[2] or match[4] or "").strip()) if match else (header, "")
 
 
 def folded(name: str) -> str:
-    """A name without what people do not mean by it: letter case, and how words are set apart."""
+    """A name in lower case, with single spaces for its spaces and underscores."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
 
 

@@ -45,7 +45,7 @@ def _in_order(numbers: np.ndarray) -> bool:
 
 
 def _could_be_axis(cells: list[str]) -> bool:
-    """Positions in order, which do not merely number things from the start."""
+    """Whether cells hold positions in order, and do not merely number things from the start."""
     numbers = _positions(cells)
     return (
         _in_order(numbers)
@@ -111,7 +111,7 @@ def _runs_down(sheet: Sheet) -> bool:
 
 
 def _sample_names(headers: dict[int, str], stem: str) -> dict[int, str]:
-    """Of the columns that hold numbers, those that are spectra, and their names."""
+    """The sample's name for each column of numbers that is a spectrum."""
     kinds = {column: names.folded(names.split_unit(text)[0]) for column, text in headers.items()}
     if not any(kinds.values()):
         return {column: stem if len(kinds) == 1 else f"{stem} {column}" for column in kinds}

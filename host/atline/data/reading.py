@@ -1,4 +1,4 @@
-"""From rows of cells to a Table."""
+"""Making a Table from rows of cells."""
 
 from collections.abc import Iterator, Sequence
 from itertools import chain

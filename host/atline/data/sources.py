@@ -1,4 +1,4 @@
-"""From a source to tables, whatever the format. The content decides, not the file's extension."""
+"""Reading tables from any source. The content decides the format, not the file's extension."""
 
 import os
 import re
@@ -30,7 +30,7 @@ Readable = FilePath | bytes | DataFrame
 
 
 def name_of(source: Readable) -> str:
-    """How messages name a source, and so the default name of its product."""
+    """The name of a source, for messages and as the default name of its product."""
     return os.fspath(source) if isinstance(source, str | os.PathLike) else "table"
 
 
@@ -67,7 +67,7 @@ def read_tables(
     sheet: str | None = None,
     samples_in: str | None = None,
 ) -> list[Table]:
-    """What a source holds, with each table or instrument's spectrum on its own axis."""
+    """The tables in a source. Each file, and each instrument's spectrum, keeps its own axis."""
     name = name_of(source)
     if samples_in not in (None, "rows", "columns"):
         raise AtlineError(Option("samples_in"), f" is rows or columns, not {samples_in!r}")

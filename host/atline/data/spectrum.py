@@ -1,4 +1,4 @@
-"""From what an instrument's file holds to tables."""
+"""The spectra in an instrument's file, and the tables that are made from them."""
 
 from collections.abc import Sequence
 from pathlib import PurePath

@@ -213,7 +213,7 @@ class Table:
 
     @property
     def channel_tolerance(self) -> float:
-        """Enough for a header that was rounded, and far too little for a neighbouring channel."""
+        """The distance by which a channel may be off: enough for rounding, not for a neighbour."""
         if not self.channels or isinstance(self.channels[0], str):
             return 0.0
         return float(

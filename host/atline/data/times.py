@@ -40,7 +40,7 @@ def _midnight(date: str, zone: str, day_first: bool) -> float:
 
 
 def _spelt(cell: str, day_first: bool) -> float:
-    """Any usual spelling. The date is parsed apart from the clock, as few dates recur often."""
+    """A time in any usual spelling, in seconds. Dates recur, so they are parsed apart, once."""
     match = _CLOCK.fullmatch(cell)
     if not match:
         if not _DATE.fullmatch(cell):

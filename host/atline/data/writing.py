@@ -1,4 +1,4 @@
-"""From a Table to plain CSV that reads back the same."""
+"""Writing a Table as plain CSV that reads back the same."""
 
 import csv
 import io

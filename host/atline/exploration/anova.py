@@ -25,9 +25,10 @@ class Anova:
 
 
 def anova(values: Floats, cells: Sequence[str], groups: Integers, name: str) -> Anova:
-    """Repeats of a group at one level are averaged, as they are not independent.
+    """The effect of a factor, whose level for each row is in `cells`.
 
-    Where groups span levels, each is compared only with itself, and shuffled only within itself.
+    Repeats of a group at one level are averaged, as they are not independent. Where groups span
+    levels, each is compared only with itself, and shuffled only within itself.
     """
     levels, labels = list(dict.fromkeys(cells)), grouping.number(cells)
     units = grouping.number((groups * len(levels) + labels).tolist())
@@ -49,7 +50,7 @@ def anova(values: Floats, cells: Sequence[str], groups: Integers, name: str) -> 
     total = np.square(centred).sum(0) + 1e-300
 
     def explained(orders: Integers) -> Floats:
-        """A row for each order. One product for many is far faster than one for each."""
+        """The explained squares, a row for each order. One product for many is the fastest."""
         along = directions[:, orders].reshape(-1, len(labels)) @ centred
         return np.asarray(np.square(along).reshape(len(directions), len(orders), -1).sum(0))
 

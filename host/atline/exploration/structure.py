@@ -86,7 +86,7 @@ class Match:
 def best_matches(
     library: Floats, queries: Floats, by_distance: bool
 ) -> list[list[tuple[int, float]]]:
-    """For each query, the nearest rows of the library, with the correlation or distance."""
+    """The library's nearest rows to each query, with their correlation or distance."""
 
     def shapes(values: Floats) -> Floats:
         centred = values - values.mean(1, keepdims=True)

@@ -1,4 +1,4 @@
-"""Each variable by itself, and in pairs. Missing values are stepped over."""
+"""Statistics of each variable, and of pairs. Missing values are stepped over."""
 
 from dataclasses import dataclass
 

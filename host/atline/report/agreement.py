@@ -10,7 +10,7 @@ from atline.report.blocks import Plot
 def agreement_plots(
     name: str, reference: Floats, predicted: Floats, marked: Mask, mark: str
 ) -> list[Plot]:
-    """`marked` rows stand out, under the legend `mark`."""
+    """Plots of predictions and of residuals. `marked` rows stand out, under the legend `mark`."""
 
     def points(axes: Any, x: Floats, y: Floats) -> None:
         axes.scatter(x[~marked], y[~marked], 12, BLUE, alpha=0.6, linewidths=0)

@@ -1,4 +1,4 @@
-"""What commands have to say, apart from how it is shown: in a terminal, or in a report."""
+"""Blocks of text, tables and plots, which a terminal and a report each show in their way."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -41,7 +41,7 @@ class Grid:
 
 @dataclass(frozen=True)
 class Plot:
-    """`draw` is given matplotlib axes. A terminal shows nothing of it."""
+    """A plot, which `draw` puts on matplotlib axes. A terminal shows nothing of it."""
 
     title: str
     draw: Callable[[Any], None]

@@ -1,4 +1,4 @@
-"""What a count model says about itself, in an operator's terms."""
+"""The description of a count model, in an operator's terms."""
 
 from typing import Any
 

@@ -11,7 +11,7 @@ MOST_IN_LEGEND = 10  # It was chosen by eye: a longer legend crowds out its plot
 
 
 def roc_plot(curves: dict[str, tuple[Floats, Floats]], x_label: str, y_label: str) -> Plot:
-    """For each name, the scores of the rows to find and of the rest."""
+    """A ROC plot. Each curve is given the scores of the rows to find, and those of the rest."""
 
     def draw(axes: Any) -> None:
         axes.plot([0, 1], [0, 1], color=GREY, linewidth=0.8, linestyle="--")

@@ -1,4 +1,4 @@
-"""What a model file says about itself, as data and in words."""
+"""The description of a model file, as data and in words."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any

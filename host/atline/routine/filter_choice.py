@@ -1,4 +1,4 @@
-"""Which few filters to buy."""
+"""Choosing the few filters that predict best."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -31,7 +31,7 @@ class Choice:
 
 
 def _misfit(all_rows: Sequence[Rows], used: list[int]) -> Floats:
-    """For each further channel, the log residual sum of squares with it, summed over targets."""
+    """The log residual sum of squares with each further channel, summed over the targets."""
     total = np.zeros(all_rows[0].readings.shape[1])
     for rows in all_rows:
         known = np.linalg.qr(np.c_[np.ones(len(rows.values)), rows.readings[:, used]])[0]

@@ -1,4 +1,4 @@
-"""What a photometer with interference filters would read, given full spectra."""
+"""Simulating a photometer with interference filters, from full spectra."""
 
 from collections.abc import Sequence
 from dataclasses import replace

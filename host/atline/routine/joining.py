@@ -32,7 +32,7 @@ def _loose(name: str) -> str:
 
 
 def _looser(name: str) -> str:
-    """What a spreadsheet or a typist may have made of a name. Good for a hint, not for a match."""
+    """A name without what a spreadsheet or typist may change. It is for hints, not matches."""
     return "".join(filter(str.isalnum, name.casefold())).lstrip("0")
 
 

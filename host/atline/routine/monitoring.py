@@ -76,7 +76,7 @@ class Monitoring:
 
 
 def _latest(flags: Mask, window: int) -> Floats:
-    """At each point, how many of the last `window` are set."""
+    """The number of flags that are set among the last `window`, at each point."""
     return np.convolve(flags, np.ones(window))[: len(flags)]
 
 
@@ -177,7 +177,7 @@ def _oldest_first(table: Table, notes: list[str]) -> Table:
 
 
 def monitor(model: Model, table: Table, sep: dict[str, float] | None = None) -> Monitoring:
-    """`table` is a joined journal, or any spectra with lab values in the order of measurement."""
+    """Control charts for a joined journal, or for any spectra with laboratory values."""
     if not model.constituents:
         raise AtlineError("only a calibration can be charted against the laboratory")
     notes: list[str] = []

@@ -1,4 +1,4 @@
-"""Which samples are worth the laboratory's time, and which mixtures are worth making."""
+"""Choosing the samples to send to the laboratory, and the mixtures to make."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -28,9 +28,10 @@ def _blocks(points: Floats) -> list[Floats]:
 def kennard_stone(
     points: Floats, count: int, known: Floats | None = None
 ) -> list[tuple[int, float]]:
-    """Each time the point farthest from all that are chosen or `known`, with that distance.
+    """Kennard and Stone's choice of points, as the row and distance of each.
 
-    With none known, the start is the pair farthest apart.
+    Each is the farthest from all that are chosen or `known`. With none known,
+    the start is the pair farthest apart.
     """
     centre = points.mean(0)
     points = points - centre

@@ -1,1 +1,1 @@
-"""One module for each subcommand, holding a click command called `command`."""
+"""The subcommands. Each parses its options, calls the API, and prints the result."""
