@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from atline.api.outcome import Outcome
-from atline.data import Table, merging, read_tables, write_table
+from atline.data import Table, merging, write_table
 from atline.data.arguments import checked
 from atline.data.files import FilePath
-from atline.data.frames import DataFrame
-from atline.data.sources import Readable, name_of
+from atline.data.formats import read_tables
+from atline.data.sources import DataFrame, Readable, name_of
 from atline.report.blocks import Json, Text
 from atline_shared import AtlineError
 from atline_shared.channels import describe

@@ -4,6 +4,7 @@ from atline.api.fitted import Fitted
 from atline.api.inputs import LogSource, as_log
 from atline.counting import learning
 from atline.data.arguments import checked
+from atline.data.delimited import MAX_ROWS
 from atline.report.blocks import Block, Heading
 from atline.report.model import describe_model
 from atline_shared import AtlineError
@@ -20,7 +21,7 @@ def counts(
     product: str | None = None,
 ) -> Fitted:
     """Learn a source and counter from a log of counts."""
-    if length is not None and length < 1:
+    if length is not None and not 1 <= length <= MAX_ROWS:
         raise AtlineError(Option("length"), f" is a number of counts, so cannot be {length}")
     log = as_log(log)
     file = learning.learn_counts(

@@ -11,9 +11,10 @@ from atline.api.inputs import (
     as_table,
 )
 from atline.api.outcome import Outcome
-from atline.data import Table, read_columns, write_table
+from atline.data import Table, write_table
 from atline.data.arguments import checked
 from atline.data.files import FilePath
+from atline.data.formats import read_columns
 from atline.report.blocks import Block, Grid, Json, Text
 from atline.routine import joining
 

@@ -5,13 +5,14 @@ import io
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any
 
 from atline.data.arguments import checked
 from atline.data.files import FilePath
 from atline.data.wording import Spell, spelled
 from atline.data.writing import Stream, write_text
-from atline.report.blocks import Block, Cell, Grid, Json
+from atline.report.blocks import Block, Cell, Grid, Json, Text
 from atline_shared.text import spreadsheet_cell
 
 
@@ -26,6 +27,11 @@ def _plain(node: Any, spell: Spell) -> Any:
     if isinstance(node, float):
         return node if math.isfinite(node) else None
     return spelled(node, spell)
+
+
+@lru_cache(typed=True)  # Most cells of a long log repeat those of the row before.
+def _csv_cell(cell: Cell) -> str:
+    return spreadsheet_cell(cell) if isinstance(cell, str) else "" if cell is None else str(cell)
 
 
 class Outcome(ABC):
@@ -72,14 +78,15 @@ class Tabular(Outcome):
     def rows(self) -> Iterable[Sequence[Cell]]:
         """The header, and then each row."""
 
+    def notes(self) -> list[Text]:
+        """The remarks that go beside the rows."""
+        return []
+
     @checked
     def write_csv(self, destination: FilePath | Stream) -> None:
         """Write the rows to a file, or to a stream such as `sys.stdout`."""
-        cells = (
-            [spreadsheet_cell(cell) if isinstance(cell, str) else cell for cell in row]
-            for row in self.rows()
-        )
-        csv.writer(text := io.StringIO(), lineterminator="\n").writerows(cells)
+        writer = csv.writer(text := io.StringIO(), lineterminator="\n")
+        writer.writerows(map(_csv_cell, row) for row in self.rows())
         write_text(text.getvalue(), destination)
 
     def blocks(self) -> Iterable[Block]:
@@ -90,4 +97,4 @@ class Tabular(Outcome):
             ]
             for row in self.rows()
         )
-        return [Grid(header, rows)]
+        return [Grid(header, rows), *self.notes()]

@@ -7,7 +7,7 @@ from atline.api.inputs import TableSource, as_table
 from atline.api.outcome import Tabular
 from atline.data.arguments import checked
 from atline.preparation.pretreat import Pretreatment
-from atline.report.blocks import Block, Cell, Json, Text
+from atline.report.blocks import Cell, Json, Text
 from atline.routine.selection import Chosen, mixture_design, select_samples
 from atline_shared import AtlineError
 from atline_shared.errors import Option
@@ -28,9 +28,6 @@ class Selection(Tabular, Chosen):
 
     def notes(self) -> list[Text]:
         return [Text(f"Left out {row['sample']!r}: {row['reason']}") for row in self.left_out]
-
-    def blocks(self) -> list[Block]:
-        return [*super().blocks(), *self.notes()]
 
 
 @dataclass(frozen=True, repr=False)

@@ -8,6 +8,7 @@ from typing import cast
 import numpy as np
 
 from atline.data import Table
+from atline.data.numbers import LARGEST
 from atline.modelfile.export import VALUE_TOLERANCE, ModelFile, export, header_for
 from atline.preparation.limits import check_targets, decimals_for, limits_by_target
 from atline.preparation.parts import READING
@@ -34,7 +35,7 @@ class Equation:
             intercept, *pairs = terms.split(",")
             numbers = [tuple(map(float, pair.split("="))) for pair in pairs]
             equation = cls(name.strip(), float(intercept), dict(numbers))  # type: ignore[arg-type]
-            if pairs and np.isfinite([equation.intercept, *np.ravel(numbers)]).all():
+            if pairs and (np.abs([equation.intercept, *np.ravel(numbers)]) <= LARGEST).all():
                 if len(equation.coefficients) < len(pairs):
                     raise AtlineError(f"the equation for {name} gives one wavelength twice")
                 return equation

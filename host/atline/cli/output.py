@@ -34,10 +34,10 @@ def as_flag(option: "Option") -> str:
     return flag if isinstance(option.value, bool | None) else f"{flag} {option.value}"
 
 
-def print_blocks(content: Iterable[Block]) -> None:
+def print_blocks(content: Iterable[Block], err: bool = False) -> None:
     from atline.report.terminal import write_blocks
 
-    write_blocks(content, sys.stdout, as_flag)
+    write_blocks(content, sys.stderr if err else sys.stdout, as_flag)
 
 
 def print_outcome(

@@ -1,7 +1,6 @@
 """Galactic SPC and Bruker OPUS files, through the libraries that know them."""
 
 import io
-import logging
 from contextlib import redirect_stdout
 from pathlib import Path
 
@@ -42,6 +41,8 @@ def read_spc(content: bytes, source: str) -> list[Spectrum]:
             f"{source}: this is {form} of Galactic SPC, which is not supported. Save it again in "
             "the new SPC format, or as text."
         )
+    import logging
+
     from spc_io import SPC
     from spc_io.low_level.spc_raw import SpcRaw
 

@@ -1,7 +1,7 @@
 """A pandas DataFrame as a Table. Only its methods are used, so pandas is no dependency."""
 
 from collections.abc import Sequence
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
 import numpy as np
 
@@ -10,11 +10,6 @@ from atline.data.header import distinct
 from atline.data.reading import take_axis_unit
 from atline.data.table import Table
 from atline_shared import AtlineError
-
-
-@runtime_checkable
-class DataFrame(Protocol):
-    def reset_index(self) -> Any: ...
 
 
 def frame_as_table(

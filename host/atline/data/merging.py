@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from atline.data import names
 from atline.data.delimited import MAX_COLUMNS
+from atline.data.numbers import LARGEST
 from atline.data.spectrum import QUANTITY
-from atline.data.table import Table
+from atline.data.table import FEWEST_CURVE_CHANNELS, Table
 from atline.data.writing import with_points
 from atline_shared import AtlineError, ChannelError
 from atline_shared.channels import describe
@@ -39,7 +40,7 @@ def parse_axis(text: str) -> tuple[float, ...]:
         count = int(abs((stop - start) / step) + 1e-9) + 1
     except (ValueError, ArithmeticError):
         count = 0
-    if not 0 < count <= MAX_COLUMNS:
+    if not (0 < count <= MAX_COLUMNS and abs(start) + abs(stop) <= LARGEST):
         raise AtlineError(
             f"{text!r} is no axis of up to {MAX_COLUMNS:,} points. Write 1100:2498:2."
         )
@@ -77,15 +78,8 @@ def resample(table: Table, axis: tuple[float, ...]) -> Table:
             f"{_name(table)} covers {old[0]:g} to {old[-1]:g}, and nothing is extrapolated. "
             "Keep the axis within that."
         )
-    return Table(
-        table.source,
-        interpolate(table.readings, old, axis),
-        axis,
-        table.unit,
-        columns=table.columns,
-        lines=table.lines,
-        decimal=table.decimal,
-    )
+    readings, few = interpolate(table.readings, old, axis), len(axis) < FEWEST_CURVE_CHANNELS
+    return replace(table, readings=readings, channels=axis, discrete=few)
 
 
 def _readings(table: Table, first: Table) -> NDArray[np.float64]:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from difflib import get_close_matches
 from functools import cached_property
 from typing import Any, cast
 
@@ -167,6 +166,8 @@ class Table:
             # One list may serve tables that lack some of its values, but a typo would lose rows.
             present = set(map(names.folded, cells))
             for absent in sorted(set(map(names.folded, choices.split(","))) - present):
+                from difflib import get_close_matches
+
                 if names.folded(choices) not in present and (
                     near := get_close_matches(absent, present - wanted, 1)
                 ):

@@ -2,7 +2,6 @@
 
 import io
 import warnings
-import zipfile
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
@@ -64,6 +63,8 @@ def _choose(book: Any, wanted: str | None, source: str) -> Any:
 
 
 def read_workbook(content: bytes, source: str, sheet: str | None) -> Sheet:
+    import zipfile
+
     from openpyxl import load_workbook
 
     try:

@@ -14,8 +14,10 @@ if TYPE_CHECKING:
     from atline.counting.judging import Run
 
 
-def _why(result: Result) -> list[str]:
-    return [SEPARATOR.join(result.reasons), SEPARATOR.join(result.codes)]
+def _why(result: Result) -> tuple[str, str]:
+    if not result.findings:
+        return "", ""
+    return SEPARATOR.join(result.reasons), SEPARATOR.join(result.codes)
 
 
 def prediction_rows(results: Results, table: Table) -> Iterator[Sequence[Cell]]:

@@ -9,7 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from atline.data import read_table, read_tables
+from atline.data import read_table
+from atline.data.formats import read_tables
 from atline.data.jcamp import read_jcamp
 from atline_shared import AtlineError
 from tests.support import dataset

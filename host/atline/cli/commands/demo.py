@@ -1,6 +1,4 @@
-import signal
 import sys
-import tempfile
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -49,6 +47,8 @@ def _run(folder: Path) -> None:
 
 
 def _keep_running(folder: Path, port: int) -> None:
+    import signal
+
     from atline import demo
 
     line = demo.Line(folder)
@@ -76,10 +76,12 @@ def _keep_running(folder: Path, port: int) -> None:
 )
 def command(out: Path | None, panel: int | None) -> None:
     """Calibrate, then measure over a simulated serial line."""
+    from tempfile import TemporaryDirectory
+
     if panel and sys.platform == "win32":
         raise click.UsageError("--panel needs the device's command socket, which Windows lacks.")
     with ExitStack() as stack:
-        folder = out or Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        folder = out or Path(stack.enter_context(TemporaryDirectory()))
         try:
             folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:

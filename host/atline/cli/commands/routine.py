@@ -8,7 +8,7 @@ import click
 
 import atline
 from atline.cli import lists, options
-from atline.cli.output import print_outcome, print_written, progress_bar
+from atline.cli.output import print_blocks, print_outcome, print_written, progress_bar
 from atline.report.blocks import Text
 
 
@@ -29,16 +29,14 @@ from atline.report.blocks import Text
 @options.json_option
 def select(path: Path | None, known: Path | None, as_json: bool, **how: Any) -> None:
     """Pick samples for the lab, or lay out mixtures to make. Prints CSV."""
-    from atline.api.select import Selection
-    from atline.report.terminal import write_blocks
-
     data = options.data_from(path or Path(), how)
     with progress_bar("Selecting"):
         chosen = atline.select(data if path else None, known=data.beside(known), **how)
     if as_json:
         print_outcome(chosen, as_json)
         return
-    write_blocks(chosen.notes() if isinstance(chosen, Selection) else [], sys.stderr)
+    if notes := chosen.notes():
+        print_blocks(notes, err=True)
     chosen.write_csv(sys.stdout)
 
 
