@@ -48,6 +48,8 @@ def read_model(content: bytes, ops: "Ops" = DEFAULT_OPS) -> Model:
 
 def load_model(path: "str | PathLike[str]", ops: "Ops" = DEFAULT_OPS) -> Model:
     """Open an .atl file, or raise ModelError with the reason why it cannot be trusted."""
+    if not (isinstance(path, (str, bytes)) or hasattr(path, "__fspath__")):
+        raise ModelError(f"a model is opened by its path, not by a {type(path).__name__}")
     try:
         with open(path, "rb") as file:
             return _proven(file, ops)

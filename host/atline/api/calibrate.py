@@ -45,7 +45,7 @@ def calibrate(
         spec=spec,
         warn=warn,
         pure=None if pure is None else as_table(pure),
-        densities=by_target(densities or {}, listed(targets)),
+        densities=by_target({} if densities is None else densities, listed(targets)),
         others=list(map(as_table, others)),
         product=product,
         progress=progress,

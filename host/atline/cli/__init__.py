@@ -4,16 +4,34 @@ import gc
 import io
 import os
 import sys
+from importlib import import_module
 from typing import Any, NoReturn
 
 import click
 
-from atline.cli.commands import calibrate, classify, conform, demo, models, routine, tables
 from atline.cli.options import Shared
 from atline.cli.output import as_flag
 
+# The module that holds each command. Only the one that is asked for is imported.
+HOMES = {
+    **{name: name for name in ("calibrate", "classify", "conform", "demo")},
+    **dict.fromkeys(("constants", "counts", "predict", "show", "validate"), "models"),
+    **dict.fromkeys(("filters", "join", "monitor", "select", "transfer"), "routine"),
+    **dict.fromkeys(("convert", "explore"), "tables"),
+}
+
 
 class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(HOMES)
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        if name not in HOMES:
+            return None
+        command: click.Command = getattr(import_module(f"atline.cli.commands.{HOMES[name]}"), name)
+        command.params.sort(key=lambda parameter: isinstance(parameter, Shared))
+        return command
+
     def invoke(self, ctx: click.Context) -> None:
         # Most of our matrices are small, and on those a second BLAS thread only gets in the way.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -55,10 +73,3 @@ def main() -> None:
     """Make models from spectra, for an analyser beside the line. Start with `atline demo`."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # Windows would give a pipe its local code page.
-
-
-for module in (calibrate, classify, conform, demo, models, routine, tables):
-    for command in vars(module).values():
-        if isinstance(command, click.Command):
-            command.params.sort(key=lambda parameter: isinstance(parameter, Shared))
-            main.add_command(command)

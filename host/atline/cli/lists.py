@@ -32,7 +32,7 @@ def _ends(name: str, text: str) -> Ends:
     low, colon, high = text.partition(":")
     if not (name and colon):
         raise click.BadParameter(
-            f"cannot understand the limits {text!r}; write fat=10.5:30, or fat=:30 for one end"
+            f"{text!r} is no pair of limits; write fat=10.5:30, or fat=:30 for one end"
         )
     return _number(low) if low.strip() else None, _number(high) if high.strip() else None
 

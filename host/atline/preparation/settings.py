@@ -5,7 +5,7 @@
         method: Annotated[Literal["mean", "median"], Setting("How to smooth.")] = "mean"
         width: Annotated[int | None, Setting("In points.", low=3, methods=("median",))] = None
 
-`--help` reads the declarations, so neither this module nor any recipe imports numpy.
+The command line's help reads them, so neither this module nor any recipe imports numpy.
 """
 
 import math

@@ -1,17 +1,15 @@
 """The description of a count model, in an operator's terms."""
 
-from typing import Any
-
 from atline.counting.periods import PERIODS_S
 from atline.data.wording import Sentence
-from atline.report.blocks import Facts
+from atline.report.blocks import Facts, Json
 from atline_shared.counts import CountModel
 from atline_shared.errors import Option
 
 SHOWN = ("interval_s", "length", "series", "dispersion", "components", "smallest_rise")
 
 
-def summarise_counts(model: CountModel) -> dict[str, Any]:
+def summarise_counts(model: CountModel) -> Json:
     part = model.part
     a_second = part["false_alarms"] / (model.series_length * model.interval_s)
     return {
@@ -27,7 +25,7 @@ def summarise_counts(model: CountModel) -> dict[str, Any]:
     }
 
 
-def count_facts(s: dict[str, Any]) -> Facts:
+def count_facts(s: Json) -> Facts:
     alarms, rise = s["false_alarms"], s["smallest_rise"]
     facts = {
         "Product": f"{s['product']} (counts, {s['method']})",

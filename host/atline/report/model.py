@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from atline.data.wording import listing
-from atline.report.blocks import Block, Facts, Grid, Note
+from atline.report.blocks import Block, Facts, Grid, Json, Note
 from atline.report.counts import count_facts, summarise_counts
 from atline_shared import Model
 from atline_shared.channels import describe
@@ -13,11 +13,11 @@ from atline_shared.counts import CountModel
 from atline_shared.header import OtherRecord
 
 
-def _plain(part: Mapping[str, Any], *names: str) -> dict[str, Any]:
+def _plain(part: Mapping[str, Any], *names: str) -> Json:
     return {name: part[name] for name in names if name in part}
 
 
-def summarise(model: Model) -> dict[str, Any]:
+def summarise(model: Model) -> Json:
     """Everything in the file but its arrays."""
     if isinstance(model, CountModel):
         return summarise_counts(model)
@@ -53,7 +53,7 @@ def _span(constituent: Constituent, ends: Any) -> str:
     return f"≥ {low}" if low else f"≤ {high}" if high else "–"
 
 
-def _constituents(model: Model, described: list[dict[str, Any]]) -> Iterator[Block]:
+def _constituents(model: Model, described: list[Json]) -> Iterator[Block]:
     rows = [
         [
             f"{c.name} ({c.unit})" if c.unit else c.name,
@@ -70,7 +70,7 @@ def _constituents(model: Model, described: list[dict[str, Any]]) -> Iterator[Blo
     yield Facts({name: text for name, text in choices.items() if text})
 
 
-def _choices(chosen: dict[str, Any]) -> str:
+def _choices(chosen: Json) -> str:
     return ", ".join(
         f"{name.replace('_', ' ')} {describe(value) if isinstance(value, list) else value}"
         for name, value in chosen.items()
@@ -78,7 +78,7 @@ def _choices(chosen: dict[str, Any]) -> str:
     )
 
 
-def _classes(found: dict[str, Any]) -> Iterator[Block]:
+def _classes(found: Json) -> Iterator[Block]:
     classes = found["classes"]
     rows = [
         [name, *map(str, counts), f"{area:.3f}", "–" if slip is None else f"{slip:.0%}"]
@@ -101,7 +101,7 @@ def _classes(found: dict[str, Any]) -> Iterator[Block]:
     yield Facts({name: text for name, text in facts.items() if text})
 
 
-def _others(summary: dict[str, Any]) -> Iterator[Block]:
+def _others(summary: Json) -> Iterator[Block]:
     """The confusion matrix of the model's own material and the other products."""
     counts = [(row["name"], row["passed"], row["spectra"]) for row in summary["others"]]
     if summary["kind"] == "conformity":
@@ -114,7 +114,7 @@ def _others(summary: dict[str, Any]) -> Iterator[Block]:
     yield Facts({"Specificity": f"{summary['specificity']:.1%} at a coverage of {coverage:g}%"})
 
 
-def _remarks(facts: dict[str, Any]) -> Iterator[Note]:
+def _remarks(facts: Json) -> Iterator[Note]:
     name = facts["name"]
     if facts.get("without_value"):
         cells = listing(f"{row['sample']} ({row['text']})" for row in facts["no_value"])
@@ -138,7 +138,7 @@ def _remarks(facts: dict[str, Any]) -> Iterator[Note]:
         )
 
 
-def _left_out(summary: dict[str, Any]) -> list[Note]:
+def _left_out(summary: Json) -> list[Note]:
     names: dict[str, list[str]] = {}
     for row in summary["left_out"]:
         names.setdefault(row["reason"], []).append(row["sample"])

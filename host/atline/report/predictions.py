@@ -3,12 +3,15 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from atline.data import CountLog, Table
 from atline.report.blocks import Cell
 from atline_shared import Result
 from atline_shared.batch import Results
 from atline_shared.columns import CODES, INTERVAL, REASONS, SAMPLE, SEPARATOR, TIME, VERDICT
 from atline_shared.gate import GateScore
+from atline_shared.verdicts import FAULT, PASS
 
 if TYPE_CHECKING:
     from atline.counting.judging import Run
@@ -22,21 +25,18 @@ def _why(result: Result) -> tuple[str, str]:
 
 def prediction_rows(results: Results, table: Table) -> Iterator[Sequence[Cell]]:
     """A row for each reading. A fault has no values."""
-    names = list(results.values)
-    intervals = [o.name for o in results.observations if o.name and o.half_width is not None]
-    gated = any(isinstance(o, GateScore) for o in results.observations)
-    widths = [name + INTERVAL for name in intervals]
-    yield [SAMPLE, *names, VERDICT, *widths, *["gate_score"] * gated, REASONS, CODES]
-    for sample, result in zip(table.samples, results, strict=True):
-        scores = [o.score for o in result.observations if isinstance(o, GateScore)]
-        yield [
-            sample,
-            *map(result.values.get, names),
-            result.verdict,
-            *map(result.intervals.get, intervals),
-            *(scores or [None] * gated),
-            *_why(result),
-        ]
+    seen = results.observations
+    after = {o.name + INTERVAL: o.half_width for o in seen if o.name and o.half_width is not None}
+    after |= {"gate_score": o.score for o in seen if isinstance(o, GateScore)}
+    yield [SAMPLE, *results.values, VERDICT, *after, REASONS, CODES]
+    columns = [*results.values.values(), results.verdicts, *after.values()]
+    place = len(results.values)  # of the verdict
+    rows = zip(*(np.broadcast_to(column, len(table)).tolist() for column in columns), strict=True)
+    for row, (sample, cells) in enumerate(zip(table.samples, rows, strict=True)):
+        if cells[place] == FAULT:
+            cells = (*[None] * place, FAULT, *[None] * len(after))
+        # A pass has no reasons, so its whole result need not be made.
+        yield [sample, *cells, *(("", "") if cells[place] == PASS else _why(results[row]))]
 
 
 def count_rows(results: list[Result], runs: "list[Run]", log: CountLog) -> Iterator[Sequence[Cell]]:

@@ -36,6 +36,6 @@ from atline.gates.recipe import GateRecipe
 @flags_of(GateRecipe, "gate")
 @options.others_option
 @options.fits_spectra
-def command(data: Any, pure: Path | None, **how: Any) -> None:
+def calibrate(data: Any, pure: Path | None, **how: Any) -> None:
     """Fit, validate and export a calibration."""
     options.fit(atline.calibrate, "Calibrating", data, pure=data.beside(pure), **how)

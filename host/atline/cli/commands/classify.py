@@ -21,6 +21,6 @@ from atline.gates.recipe import GateRecipe
 @flags_of(GateRecipe, "gate")
 @options.others_option
 @options.fits_spectra
-def command(data: Any, target: str, **how: Any) -> None:
+def classify(data: Any, target: str, **how: Any) -> None:
     """Learn to tell known classes apart."""
     options.fit(atline.classify, "Classifying", data, target=target.strip(), **how)

@@ -15,6 +15,6 @@ from atline.gates.recipe import GateRecipe
 @options.others_option
 @click.option("--pretreat", default="none", metavar="STEP,...", help="Such as despike,baseline.")
 @options.fits_spectra
-def command(data: Any, **how: Any) -> None:
+def conform(data: Any, **how: Any) -> None:
     """Learn what good material looks like."""
     options.fit(atline.conform, "Fitting the gate", data, **how)

@@ -74,7 +74,7 @@ def _keep_running(folder: Path, port: int) -> None:
     metavar="[TCP_PORT]",
     help=f"Then keep the line running, with the operator's screen on this port ({PANEL_PORT}).",
 )
-def command(out: Path | None, panel: int | None) -> None:
+def demo(out: Path | None, panel: int | None) -> None:
     """Calibrate, then measure over a simulated serial line."""
     from tempfile import TemporaryDirectory
 
