@@ -210,7 +210,8 @@ def test_a_table_takes_numbers_and_missing_values(few):
 
 
 def test_a_path_bytes_and_a_data_frame_give_the_same_model():
-    frame = pd.read_csv("few.csv", float_precision="round_trip")
+    frame = pd.read_csv("few.csv", dtype=str)  # pandas' own parser may round the last digit.
+    frame = frame.astype(dict.fromkeys(frame.columns.drop("class"), float) | {"sample": int})
     named = frame.astype({"sample": str}).set_index("sample").rename_axis(None)
     numbered = frame.rename(columns=lambda name: float(name) if name.isdigit() else name)
     for source in (Path("few.csv").read_bytes(), frame, frame.set_index("sample"), named, numbered):

@@ -76,20 +76,15 @@ others_option = lists.list_option(
 force_option = shared_option("--force", is_flag=True, help="Export a model that was refused.")
 
 
-def _with(command: Command, *options: Callable[[Command], Command]) -> Command:
-    return functools.reduce(lambda inner, option: option(inner), reversed(options), command)
+def together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    """Several options as one decorator."""
+    return lambda command: functools.reduce(lambda inner, add: add(inner), options[::-1], command)
 
 
-def limit_options(command: Command) -> Command:
-    return _with(
-        command,
-        lists.list_option(
-            lists.limits, "--spec", metavar="fat=LOW:HIGH", help="Outside is a fail."
-        ),
-        lists.list_option(
-            lists.limits, "--warn", metavar="fat=LOW:HIGH", help="Outside is a warning."
-        ),
-    )
+limit_options = together(
+    lists.list_option(lists.limits, "--spec", metavar="fat=LOW:HIGH", help="Outside is a fail."),
+    lists.list_option(lists.limits, "--warn", metavar="fat=LOW:HIGH", help="Outside is a warning."),
+)
 
 
 def deliver(
@@ -135,30 +130,22 @@ def one_of(*words: str) -> click.Choice[str]:
     return click.Choice(words, case_sensitive=False)
 
 
-def row_options(command: Command) -> Command:
-    return _with(
-        command,
-        shared_option(
-            "--where",
-            multiple=True,
-            metavar="COLUMN=A,B",
-            help="Use only rows with one of these values. Repeatable.",
-        ),
-        shared_option("--sheet", metavar="NAME", help="Of a workbook with several."),
-    )
-
-
-def layout_options(command: Command) -> Command:
-    return _with(
-        command,
-        row_options,
-        shared_option(
-            "--variables", metavar="FIRST:LAST", help="The columns of a table of named variables."
-        ),
-        shared_option(
-            "--samples-in", type=one_of("rows", "columns"), help="Where that is unclear."
-        ),
-    )
+row_options = together(
+    shared_option(
+        "--where",
+        multiple=True,
+        metavar="COLUMN=A,B",
+        help="Use only rows with one of these values.",
+    ),
+    shared_option("--sheet", metavar="NAME", help="Of a workbook with several."),
+)
+layout_options = together(
+    row_options,
+    shared_option(
+        "--variables", metavar="FIRST:LAST", help="The columns of a table of named variables."
+    ),
+    shared_option("--samples-in", type=one_of("rows", "columns"), help="Where that is unclear."),
+)
 
 
 def data_from(path: Path, options: dict[str, Any]) -> "Data":
@@ -176,48 +163,40 @@ def reads_data(command: Command) -> Command:
     def with_data(data: Path, **rest: Any) -> Any:
         return command(data=data_from(data, rest), **rest)
 
-    return _with(
-        with_data,
-        click.argument("data", type=INPUT),
-        layout_options,
-        shared_option(
-            "--discrete", is_flag=True, default=None, help="The channels are filters, not a curve."
-        ),
-    )
+    return together(click.argument("data", type=INPUT), layout_options, discrete_option)(with_data)
 
 
+discrete_option = shared_option(
+    "--discrete", is_flag=True, default=None, help="The channels are filters, not a curve."
+)
 group_option = shared_option(
     "--group",
     metavar="COLUMN",
     help="Rows that share a value here are held out together.  [default: batch, else sample]",
 )
-
-
-def fits_spectra(command: Command) -> Command:
-    """The options of every command that makes a model from spectra."""
-    return _with(
-        command,
-        group_option,
-        shared_option(
-            "--noise",
-            type=float,
-            default=0.0,
-            metavar="SD",
-            help="Add the analyser's noise, if it is noisier than the source of these spectra.",
-        ),
-        shared_option(
-            "--exclude",
-            multiple=True,
-            metavar="SAMPLE=REASON",
-            help="Leave a sample out. The model keeps the reason. Repeatable.",
-        ),
-        shared_option(
-            "--screen/--no-screen",
-            default=True,
-            help="Leave out gross spectra, such as an empty cup.  [default: screen]",
-        ),
-        product_option,
-        force_option,
-        report_option,
-        json_option,
-    )
+# The options of every command that makes a model from spectra.
+fits_spectra = together(
+    group_option,
+    shared_option(
+        "--noise",
+        type=float,
+        default=0.0,
+        metavar="SD",
+        help="Add the analyser's noise, if it is noisier than the source of these spectra.",
+    ),
+    shared_option(
+        "--exclude",
+        multiple=True,
+        metavar="SAMPLE=REASON",
+        help="Leave a sample out. The model keeps the reason. Repeatable.",
+    ),
+    shared_option(
+        "--screen/--no-screen",
+        default=True,
+        help="Leave out gross spectra, such as an empty cup.  [default: screen]",
+    ),
+    product_option,
+    force_option,
+    report_option,
+    json_option,
+)

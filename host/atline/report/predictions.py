@@ -27,7 +27,7 @@ def prediction_rows(results: Results, table: Table) -> Iterator[Sequence[Cell]]:
     """A row for each reading. A fault has no values."""
     seen = results.observations
     after = {o.name + INTERVAL: o.half_width for o in seen if o.name and o.half_width is not None}
-    after |= {"gate_score": o.score for o in seen if isinstance(o, GateScore)}
+    after |= [("gate_score", o.score) for o in seen if isinstance(o, GateScore)]
     yield [SAMPLE, *results.values, VERDICT, *after, REASONS, CODES]
     columns = [*results.values.values(), results.verdicts, *after.values()]
     place = len(results.values)  # of the verdict
