@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from atline_device.clock import Moment
+from atline_device.journal import Moment
 
 from atline_shared import AtlineError
 from atline_sim.ams import AS726x
