@@ -50,6 +50,13 @@ def test_a_wrong_example_is_noticed(tmp_path, page):
         run_examples(blocks(page), tmp_path)
 
 
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_block_names_its_language(page):
+    """A block with no language, or a misspelt one, would escape being run."""
+    languages = {block.language for block in blocks(page.read_text("utf-8"))}
+    assert languages <= {"sh", "python", "text", "toml", "console", "json", "csv"}
+
+
 @cache
 def usage(program, subcommand):
     done = run(program, subcommand, "--help")

@@ -123,7 +123,8 @@ def _counts(part: CountsPart) -> Demands:
     yield 4 <= len(mean) <= 100, "the mean must have 4 to 100 splines"
     yield covariance.shape == 2 * mean.shape, "the covariance must match the mean"
     variances = np.linalg.eigvalsh(covariance)
-    sound = np.allclose(covariance, covariance.T) and variances[0] >= -1e-9 * variances[-1]
+    rounding = 1e-9 * variances[-1]
+    sound = np.abs(covariance - covariance.T).max() <= rounding and variances[0] >= -rounding
     yield sound, "the covariance must be symmetric, with no negative variance"
     splines = (spline_weights(position, length, len(mean)) for position in range(length))
     rates = (mean[first : first + 4] @ heights for first, heights in splines)

@@ -172,6 +172,13 @@ def test_a_malformed_model_is_neither_installed_nor_bundled(tmp_path, command):
     assert (done.returncode, "range[0] must be a number" in done.stderr) == (2, True)
 
 
+def test_a_board_is_not_given_the_check(tmp_path):
+    model = ["--model", RELEASED / "classifier.atl"]
+    run("atline-device", "bundle", "--instrument", "filterwheel", *model, "-o", tmp_path / "pico")
+    packed = {path.stem for path in (tmp_path / "pico" / "atline_shared").iterdir()}
+    assert packed & {"loading", "checking", "header", "shapes"} == {"loading"}
+
+
 def test_rows_that_0_1_0_left_out_get_their_codes():
     assert read_model(sealed(*opened("pls"))).header["about"]["left_out"] == [
         {"sample": "7", "reason": "excluded: spilt", "code": "excluded"}
