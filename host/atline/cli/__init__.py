@@ -1,5 +1,6 @@
 """The `atline` command. It loads numpy only when a subcommand calls the API."""
 
+import atexit
 import gc
 import io
 import os
@@ -36,6 +37,7 @@ class Commands(click.Group):
         # Most of our matrices are small, and on those a second BLAS thread only gets in the way.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         gc.set_threshold(200_000)  # A long table is millions of objects, and none is garbage.
+        atexit.register(gc.freeze)  # Python's last search for garbage is a tenth of a short run.
         super().invoke(ctx)
 
     def main(self, *args: Any, **kwargs: Any) -> Any:
