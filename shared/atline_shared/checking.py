@@ -67,12 +67,8 @@ def _distinct(names: Sequence[str]) -> bool:
 
 
 def _whole(header: Header) -> Demands:
-    kind, gate, about, channels = (
-        header["kind"],
-        header["gate"],
-        header["about"],
-        header["channels"],
-    )
+    kind, channels = header["kind"], header["channels"]
+    gate, about = header["gate"], header["about"]
     parts = {name for name in ("constituents", "classifier", "gate", "counts") if header.get(name)}
     allowed, verdict = PARTS[kind]
     yield parts in allowed, f"a {kind} model must have {' and '.join(sorted(allowed[0]))} only"

@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from atline.api.fitted import Fitted, split
-from atline.api.inputs import Numbers, Progress, TableSource, as_table, listed, silent
+from atline.api.inputs import Numbers, TableSource, as_table, listed
 from atline.calibration import fitting
 from atline.calibration.recipe import CalibrationRecipe
-from atline.data.arguments import checked
 from atline.modelfile.criteria import by_target
 from atline.report.calibration import calibration_report
+from atline.support.arguments import checked
+from atline.support.progress import Progress, silent
 from atline_shared.header import Limits
 
 
@@ -31,7 +32,7 @@ def calibrate(
 ) -> Fitted:
     """Fit and validate a calibration. The method is auto, or pls if `components` is given.
 
-    `options` are those of `RowOptions` and the settings of `CalibrationRecipe`.
+    `options` are those of `RowSettings` and the settings of `CalibrationRecipe`.
     """
     selection, settings = split(options)
     method = method or ("pls" if settings.get("components") else None)

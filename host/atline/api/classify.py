@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from atline.api.fitted import Fitted, split
-from atline.api.inputs import Progress, TableSource, as_table, listed, silent
+from atline.api.inputs import TableSource, as_table, listed
 from atline.classification import fitting
 from atline.classification.recipe import ClassifierRecipe
-from atline.data.arguments import checked
 from atline.report.classification import classification_report
+from atline.support.arguments import checked
+from atline.support.progress import Progress, silent
 
 
 @checked
@@ -28,7 +29,7 @@ def classify(
 ) -> Fitted:
     """Fit and validate a classifier of the classes in the column `target`.
 
-    `options` are those of `RowOptions` and the settings of `ClassifierRecipe`.
+    `options` are those of `RowSettings` and the settings of `ClassifierRecipe`.
     """
     selection, settings = split(options)
     made = fitting.classify(

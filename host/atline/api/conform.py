@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from atline.api.fitted import Fitted, split
-from atline.api.inputs import Progress, TableSource, as_table, silent
+from atline.api.inputs import TableSource, as_table
 from atline.conformity import fitting
-from atline.data.arguments import checked
 from atline.gates.recipe import GateRecipe
 from atline.preparation.pretreat import Pretreatment
 from atline.report.conformity import conformity_report
+from atline.support.arguments import checked
+from atline.support.progress import Progress, silent
 
 
 @checked
@@ -22,7 +23,7 @@ def conform(
     progress: Progress = silent,
     **options: Any,
 ) -> Fitted:
-    """Learn what good material looks like. `options` are `RowOptions` and a `GateRecipe`'s."""
+    """Learn what good material looks like. `options` are `RowSettings` and a `GateRecipe`'s."""
     selection, settings = split(options)
     made = fitting.conform(
         as_table(table),

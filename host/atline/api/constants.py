@@ -3,13 +3,10 @@
 from collections.abc import Mapping, Sequence
 
 from atline.api.fitted import Fitted
-from atline.api.inputs import (
-    Numbers,
-    listed,
-)
+from atline.api.inputs import Numbers, listed
 from atline.calibration.equations import Equation, from_constants
-from atline.data.arguments import checked
 from atline.modelfile.criteria import by_target
+from atline.support.arguments import checked
 from atline_shared.header import Limits
 
 

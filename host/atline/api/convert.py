@@ -10,11 +10,11 @@ import numpy as np
 
 from atline.api.outcome import Outcome
 from atline.data import Table, merging, write_table
-from atline.data.arguments import checked
-from atline.data.files import FilePath
 from atline.data.formats import read_tables
 from atline.data.sources import DataFrame, Readable, name_of
 from atline.report.blocks import Json, Text
+from atline.support.arguments import checked
+from atline.support.files import FilePath
 from atline_shared import AtlineError
 from atline_shared.channels import describe
 

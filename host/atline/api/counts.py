@@ -3,10 +3,10 @@
 from atline.api.fitted import Fitted
 from atline.api.inputs import LogSource, as_log
 from atline.counting import learning
-from atline.data.arguments import checked
 from atline.data.delimited import MAX_ROWS
 from atline.report.blocks import Block, Heading
 from atline.report.model import describe_model
+from atline.support.arguments import checked
 from atline_shared import AtlineError
 from atline_shared.errors import Option
 

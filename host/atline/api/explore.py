@@ -4,17 +4,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from atline.api.inputs import (
-    TableSource,
-    as_table,
-    listed,
-)
+from atline.api.inputs import TableSource, as_table, listed
 from atline.api.outcome import Outcome
-from atline.data.arguments import checked
 from atline.exploration import study
 from atline.preparation.pretreat import Pretreatment
 from atline.report.blocks import Block, Json
 from atline.report.exploration import exploration_report, exploration_summary
+from atline.support.arguments import checked
 from atline_shared.lists import items
 
 
@@ -52,14 +48,13 @@ def explore(
     table = as_table(table)
     if colour:
         table.column(colour)  # A wrong name is refused before the work, not after.
+    names = [n for text in listed(factors) for n in ([text] if table.has(text) else items([text]))]
     found = study.explore(
         table,
         Pretreatment.parse(pretreat),
         components=components,
         basis_size=basis_size,
-        factors=[
-            n for text in listed(factors) for n in ([text] if table.has(text) else items([text]))
-        ],
+        factors=names,
         group=group,
         queries=None if match is None else as_table(match),
     )

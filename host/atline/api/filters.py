@@ -4,14 +4,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING
 
-from atline.api.inputs import Progress, TableSource, as_table, listed, silent
+from atline.api.inputs import TableSource, as_table, listed
 from atline.api.outcome import Outcome
 from atline.data import Table, write_table
-from atline.data.arguments import checked
-from atline.data.files import FilePath
-from atline.data.wording import Sentence
 from atline.report.blocks import Block, Grid, Json, Text
 from atline.routine.filters import through_filters
+from atline.support.arguments import checked
+from atline.support.files import FilePath
+from atline.support.progress import Progress, silent
+from atline.support.wording import Sentence
 from atline_shared import AtlineError
 from atline_shared.errors import Option
 

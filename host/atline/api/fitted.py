@@ -3,26 +3,17 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import starmap
-from typing import Any, TypedDict
+from typing import Any
 
 from atline.api.outcome import Outcome
-from atline.data.arguments import check_arguments, checked
-from atline.data.files import FilePath
 from atline.modelfile.export import ModelFile
 from atline.preparation.training import RowSettings
 from atline.report.blocks import Block, Json
 from atline.report.model import describe_model, model_title, ranking_table, summarise
+from atline.support.arguments import check_arguments, checked
+from atline.support.files import FilePath
 from atline_shared import AtlineError, Model
 from atline_shared.errors import Option
-
-
-class RowOptions(TypedDict, total=False):
-    """How rows are grouped and screened, in every kind of fit."""
-
-    group: str | None
-    noise: float
-    exclude: Mapping[str, str]
-    screen: bool
 
 
 @dataclass(frozen=True, repr=False)
@@ -65,7 +56,8 @@ class Fitted(Outcome):
 
 def split(options: Mapping[str, Any]) -> tuple[RowSettings, dict[str, Any]]:
     """The options on rows, and those of the method."""
-    check_arguments(options, RowOptions.__annotations__)
+    kinds = {name: kind for name, kind in RowSettings.__annotations__.items() if name != "notes"}
+    check_arguments(options, kinds)
     settings = dict(options)
-    rows = {name: settings.pop(name) for name in RowOptions.__annotations__ if name in settings}
+    rows = {name: settings.pop(name) for name in kinds if name in settings}
     return RowSettings(**rows), settings

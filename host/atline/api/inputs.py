@@ -1,24 +1,15 @@
-"""The forms in which the API takes a table, a counter's log or a model."""
+"""The forms in which the API takes a table or a counter's log."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol, runtime_checkable
 
 from atline.data import CountLog, Table, read_counts, read_table
-from atline.data.files import FilePath
 from atline.data.sources import Readable
-from atline_shared import AtlineError, Model, load_model
-from atline_shared.loading import read_model
+from atline_shared import AtlineError, Model
 
-# A callback that is told the share of the work that is done, from 0 to 1.
-Progress = Callable[[float], None]
 # One number for every constituent, or one for each name. The name "" stands for the rest.
 Numbers = float | Mapping[str, float]
 MISMATCH = "a count model takes a log from read_counts, and any other a table"
-
-
-def silent(share: float) -> None:
-    pass
 
 
 def listed(names: str | Sequence[str]) -> list[str]:
@@ -41,25 +32,8 @@ class Data:
         return None if path is None else replace(self, path=path, where=())
 
 
-@runtime_checkable
-class HoldsModel(Protocol):
-    """A result that holds a model."""
-
-    @property
-    def model(self) -> Model: ...
-
-
 TableSource = Table | Readable | Data
 LogSource = CountLog | Readable | Data
-ModelSource = Model | FilePath | bytes | HoldsModel
-
-
-def as_model(source: ModelSource) -> Model:
-    if isinstance(source, Model):
-        return source
-    if isinstance(source, HoldsModel):
-        return source.model
-    return read_model(source) if isinstance(source, bytes) else load_model(source)
 
 
 def as_table(source: TableSource | CountLog, model: Model | None = None) -> Table:

@@ -5,18 +5,14 @@ from dataclasses import asdict, dataclass
 from itertools import groupby
 from pathlib import Path
 
-from atline.api.inputs import (
-    Data,
-    TableSource,
-    as_table,
-)
+from atline.api.inputs import Data, TableSource, as_table
 from atline.api.outcome import Outcome
 from atline.data import Table, write_table
-from atline.data.arguments import checked
-from atline.data.files import FilePath
 from atline.data.formats import read_columns
 from atline.report.blocks import Block, Grid, Json, Text
 from atline.routine import joining
+from atline.support.arguments import checked
+from atline.support.files import FilePath
 
 
 @dataclass(frozen=True, repr=False)

@@ -3,13 +3,14 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from atline.api.inputs import ModelSource, Numbers, TableSource, as_model, as_table
+from atline.api.inputs import Numbers, TableSource, as_table
 from atline.api.outcome import Outcome
-from atline.data.arguments import checked
 from atline.modelfile.criteria import by_target
+from atline.modelfile.sources import ModelSource, as_model
 from atline.report.blocks import Block, Json
 from atline.report.monitoring import monitoring_report, monitoring_summary
 from atline.routine import monitoring
+from atline.support.arguments import checked
 from atline_shared import Model
 
 

@@ -8,11 +8,10 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
-from atline.data.arguments import checked
-from atline.data.files import FilePath
-from atline.data.wording import Spell, spelled
-from atline.data.writing import Stream, write_text
 from atline.report.blocks import Block, Cell, Grid, Json, Text
+from atline.support.arguments import checked
+from atline.support.files import FilePath, Stream, write_text
+from atline.support.wording import Spell, spelled
 from atline_shared.text import spreadsheet_cell
 
 
@@ -77,6 +76,10 @@ class Tabular(Outcome):
     @abstractmethod
     def rows(self) -> Iterable[Sequence[Cell]]:
         """The header, and then each row."""
+
+    def _records(self) -> list[Json]:
+        header, *rows = self.rows()
+        return [dict(zip(map(str, header), row, strict=True)) for row in rows]
 
     def notes(self) -> list[Text]:
         """The remarks that go beside the rows."""

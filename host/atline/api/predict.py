@@ -7,19 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from atline.api.inputs import (
-    ModelSource,
-    TableSource,
-    as_log,
-    as_model,
-    as_table,
-)
+from atline.api.inputs import TableSource, as_log, as_table
 from atline.api.outcome import Tabular
 from atline.data import CountLog
-from atline.data.arguments import checked
 from atline.modelfile import prediction
+from atline.modelfile.sources import ModelSource, as_model
 from atline.report.blocks import Cell, Json
 from atline.report.predictions import count_rows, prediction_rows
+from atline.support.arguments import checked
 from atline_shared import Model, Result
 from atline_shared.batch import Results
 from atline_shared.counts import CountModel
@@ -53,9 +48,7 @@ class Predictions(Tabular):
         return self._rows()
 
     def _summary(self) -> Json:
-        header, *rows = self.rows()
-        results = [dict(zip(header, row, strict=True)) for row in rows]
-        return {"model": self.model.digest, "results": results}
+        return {"model": self.model.digest, "results": self._records()}
 
 
 @checked

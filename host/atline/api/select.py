@@ -5,10 +5,10 @@ from dataclasses import asdict, dataclass
 
 from atline.api.inputs import TableSource, as_table
 from atline.api.outcome import Tabular
-from atline.data.arguments import checked
 from atline.preparation.pretreat import Pretreatment
 from atline.report.blocks import Cell, Json, Text
 from atline.routine.selection import Chosen, mixture_design, select_samples
+from atline.support.arguments import checked
 from atline_shared import AtlineError
 from atline_shared.errors import Option
 from atline_shared.header import Limits
@@ -39,8 +39,7 @@ class Mixtures(Tabular):
     title = "Mixtures to make"
 
     def _summary(self) -> Json:
-        header, *rows = self.rows()
-        return {"mixtures": [dict(zip(header, row, strict=True)) for row in rows]}
+        return {"mixtures": self._records()}
 
     def rows(self) -> list[Sequence[Cell]]:
         rows: list[Sequence[Cell]] = [[f"mix{n:02}", *x] for n, x in enumerate(self.fractions, 1)]

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from atline.api.inputs import ModelSource, as_model
 from atline.api.outcome import Outcome
-from atline.data.arguments import checked
+from atline.modelfile.sources import ModelSource, as_model
 from atline.report.blocks import Block, Json
 from atline.report.model import describe_model, model_title, summarise
+from atline.support.arguments import checked
 from atline_shared import Model
 
 

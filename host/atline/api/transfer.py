@@ -1,10 +1,12 @@
 """The function behind `atline transfer`."""
 
 from atline.api.fitted import Fitted
-from atline.api.inputs import ModelSource, Progress, TableSource, as_model, as_table, silent
-from atline.data.arguments import checked
+from atline.api.inputs import TableSource, as_table
+from atline.modelfile.sources import ModelSource, as_model
 from atline.routine.refitting import check_refittable, refit
 from atline.routine.transfer import as_if_on_second
+from atline.support.arguments import checked
+from atline.support.progress import Progress, silent
 
 
 @checked

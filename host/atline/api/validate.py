@@ -4,23 +4,16 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from atline.api.inputs import (
-    Data,
-    ModelSource,
-    Numbers,
-    TableSource,
-    as_log,
-    as_model,
-    as_table,
-)
+from atline.api.inputs import Data, Numbers, TableSource, as_log, as_table
 from atline.api.outcome import Outcome
 from atline.calibration.validation import validate_calibration
 from atline.data import CountLog
-from atline.data.arguments import checked
 from atline.modelfile.criteria import Criterion, by_target
 from atline.modelfile.identity import validate_identity
+from atline.modelfile.sources import ModelSource, as_model
 from atline.report import validation as words
 from atline.report.blocks import Block, Facts, Json
+from atline.support.arguments import checked
 from atline_shared import AtlineError, Model
 from atline_shared.counts import CountModel
 from atline_shared.errors import Option

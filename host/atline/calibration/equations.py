@@ -8,10 +8,10 @@ from typing import cast
 import numpy as np
 
 from atline.data import Table
-from atline.data.numbers import LARGEST
 from atline.modelfile.export import VALUE_TOLERANCE, ModelFile, export, header_for
 from atline.preparation.limits import check_targets, decimals_for, limits_by_target
 from atline.preparation.parts import READING
+from atline.support.arguments import LARGEST
 from atline_shared import AtlineError
 from atline_shared.header import About, Limits
 

@@ -1,6 +1,6 @@
 """From a table of spectra and laboratory values to a model file."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import compress
 
@@ -23,6 +23,7 @@ from atline.preparation.mixtures import references_of, standards
 from atline.preparation.parts import OPS, view
 from atline.preparation.pretreat import Axis, Pretreatment
 from atline.preparation.training import RowSettings, Training, prepare
+from atline.support.progress import Progress, silent
 from atline_shared import AtlineError, Evaluation, judge
 from atline_shared.constituent import Constituent
 from atline_shared.errors import Option
@@ -34,9 +35,6 @@ from atline_shared.views import Views
 SPREAD_LIMIT = 2.0  # times the median held-out predictive SD
 FEWEST_SAMPLES = 5  # One is held out, and a gate needs four more.
 MOST_CHANNELS = 30_000  # Finding the sensitivities takes time in proportion to their square.
-
-# Told the share of the work that is done, from 0 to 1.
-Progress = Callable[[float], None]
 
 
 @dataclass(frozen=True)
@@ -203,14 +201,12 @@ def calibrate(
     densities: Mapping[str, float] | None = None,
     others: Sequence[Table] = (),
     product: str | None = None,
-    progress: Progress = lambda share: None,
+    progress: Progress = silent,
 ) -> Calibration:
     """Fit and validate each target, fit one gate for them all, and export the whole."""
     recipe, densities = recipe or CalibrationRecipe(), dict(densities or {})
-    gating, given = (
-        GateRecipe.of(gate=gate, coverage=GATE_COVERAGE),
-        Pretreatment.parse(recipe.steps),
-    )
+    gating = GateRecipe.of(gate=gate, coverage=GATE_COVERAGE)
+    given = Pretreatment.parse(recipe.steps)
     check_targets(targets)
     if pure is not None and recipe.method != "cls":
         raise AtlineError(

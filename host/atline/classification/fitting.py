@@ -1,6 +1,6 @@
 """From a table of spectra and their classes to a model file."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 
 import numpy as np
@@ -10,17 +10,18 @@ from atline.classification.recipe import Assurance, ClassifierRecipe
 from atline.classification.roc import area_under_roc
 from atline.classification.tuning import ClassifierFit, Features, LabelledRows, fit_classifier
 from atline.data import Table, names
-from atline.data.wording import listing
 from atline.gates.fitting import GATE_COVERAGE, fit_gate
 from atline.gates.recipe import GateRecipe
 from atline.modelfile.export import ModelFile, export, header_for
-from atline.modelfile.others import OtherProduct, challenge, record
+from atline.modelfile.others import OtherProduct, record_challenge
 from atline.preparation import groups as grouping
 from atline.preparation.labels import respelled
 from atline.preparation.limits import RESERVED
 from atline.preparation.parts import Floats, Mask
 from atline.preparation.pretreat import Axis, Pretreatment
 from atline.preparation.training import RowSettings, Training, prepare
+from atline.support.progress import Progress, silent
+from atline.support.wording import listing
 from atline_shared import AtlineError
 from atline_shared.classifier import PROBABILITY
 from atline_shared.errors import Option
@@ -170,7 +171,7 @@ def classify(
     others: Sequence[Table] = (),
     permutations: int | None = None,
     product: str | None = None,
-    progress: Callable[[float], None] = lambda share: None,
+    progress: Progress = silent,
 ) -> Classification:
     """Fit and validate a classifier, fit one gate for all its classes, and export the whole."""
     recipe = recipe or ClassifierRecipe()
@@ -216,7 +217,6 @@ def classify(
     about["notes"] += _notes(part)
     header = header_for(training.table, "classifier", product, about)
     header |= {"classifier": part, "gate": gated}
-    products = challenge(header, others)
-    record(products, about)
+    products = record_challenge(header, others)
     file = export(header, rows.readings)
     return Classification(file, training, rows, fit, held_out, test, products)

@@ -15,7 +15,8 @@ from atline.cli.output import as_flag
 
 # The module that holds each command. Only the one that is asked for is imported.
 HOMES = {
-    **{name: name for name in ("calibrate", "classify", "conform", "demo")},
+    "demo": "demo",
+    **dict.fromkeys(("calibrate", "classify", "conform"), "fitting"),
     **dict.fromkeys(("constants", "counts", "predict", "show", "validate"), "models"),
     **dict.fromkeys(("filters", "join", "monitor", "select", "transfer"), "routine"),
     **dict.fromkeys(("convert", "explore"), "tables"),
@@ -62,8 +63,8 @@ class Commands(click.Group):
 
 
 def _fail(*parts: object) -> NoReturn:
-    from atline.report.terminal import printable
     from atline_shared.errors import worded
+    from atline_shared.text import printable
 
     click.echo(f"Error: {printable(worded(parts, as_flag))}", err=True)
     sys.exit(2)

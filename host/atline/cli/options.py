@@ -2,7 +2,7 @@
 
 import functools
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,7 +11,7 @@ import click
 
 from atline.cli import lists
 from atline.cli.lists import Command
-from atline.cli.output import as_flag, print_blocks, progress_bar, write_report
+from atline.cli.output import as_flag, print_blocks, write_report
 from atline.report.blocks import Conclusion, Text
 
 if TYPE_CHECKING:
@@ -66,14 +66,6 @@ report_option = shared_option(
     "--report", type=Output(), metavar="FILE.html", help="Write a page with plots."
 )
 product_option = shared_option("--product", help="The product's name.  [default: DATA's name]")
-others_option = lists.list_option(
-    lists.paths,
-    "--others",
-    type=click.Path(readable=False),
-    metavar="DATA",
-    help="Spectra of other products, named in a class column or by the file. Repeatable.",
-)
-force_option = shared_option("--force", is_flag=True, help="Export a model that was refused.")
 
 
 def together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
@@ -103,33 +95,6 @@ def deliver(
         raise SystemExit(1)
 
 
-def fit(
-    function: "Callable[..., Fitted]",
-    title: str,
-    data: "Data",
-    *,
-    output: Path,
-    others: Sequence[Path],
-    exclude: Sequence[str],
-    force: bool,
-    report: Path | None,
-    as_json: bool,
-    **how: Any,
-) -> None:
-    """Run a command that `fits_spectra`. Its remaining options are the function's keywords."""
-    from atline.api.inputs import as_table
-
-    with progress_bar(title) as progress:
-        table, foreign = as_table(data), list(map(data.beside, others))
-        reasons = lists.exclusions(exclude, table.samples)
-        fitted = function(table, others=foreign, exclude=reasons, progress=progress, **how)
-    deliver(fitted, output, as_json, force, report)
-
-
-def one_of(*words: str) -> click.Choice[str]:
-    return click.Choice(words, case_sensitive=False)
-
-
 row_options = together(
     shared_option(
         "--where",
@@ -144,7 +109,11 @@ layout_options = together(
     shared_option(
         "--variables", metavar="FIRST:LAST", help="The columns of a table of named variables."
     ),
-    shared_option("--samples-in", type=one_of("rows", "columns"), help="Where that is unclear."),
+    shared_option(
+        "--samples-in",
+        type=click.Choice(("rows", "columns"), case_sensitive=False),
+        help="Where that is unclear.",
+    ),
 )
 
 
@@ -173,30 +142,4 @@ group_option = shared_option(
     "--group",
     metavar="COLUMN",
     help="Rows that share a value here are held out together.  [default: batch, else sample]",
-)
-# The options of every command that makes a model from spectra.
-fits_spectra = together(
-    group_option,
-    shared_option(
-        "--noise",
-        type=float,
-        default=0.0,
-        metavar="SD",
-        help="Add the analyser's noise, if it is noisier than the source of these spectra.",
-    ),
-    shared_option(
-        "--exclude",
-        multiple=True,
-        metavar="SAMPLE=REASON",
-        help="Leave a sample out. The model keeps the reason. Repeatable.",
-    ),
-    shared_option(
-        "--screen/--no-screen",
-        default=True,
-        help="Leave out gross spectra, such as an empty cup.  [default: screen]",
-    ),
-    product_option,
-    force_option,
-    report_option,
-    json_option,
 )

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
 from atline.data import Table
-from atline.data.wording import listing
 from atline.gates.fitting import FittedGate, fit_gate
 from atline.gates.recipe import GateRecipe
 from atline.modelfile.export import ModelFile, export, header_for
-from atline.modelfile.others import OtherProduct, challenge, record
+from atline.modelfile.others import OtherProduct, record_challenge
 from atline.preparation.labels import classes_in
 from atline.preparation.pretreat import Pretreatment
 from atline.preparation.training import RowSettings, Training, prepare
+from atline.support.wording import listing
 from atline_shared import Model
 
 
@@ -55,6 +55,5 @@ def conform(
             "only the rows of that class."
         )
     header = header_for(training.table, "conformity", product, about) | {"gate": fitted.part}
-    products = challenge(header, others)
-    record(products, about)
+    products = record_challenge(header, others)
     return Conformity(export(header, training.readings), training, fitted, products)

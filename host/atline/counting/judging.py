@@ -51,9 +51,8 @@ def judge_log(model: CountModel, log: CountLog) -> tuple[list[Result], list[Run]
         size = model.series_length * model.check_interval(log.interval_s)
     except AtlineError as error:
         raise AtlineError(f"{log.table.source}: {error}") from None
-    results = [judge(Evaluation(fault=Reason("gap", "no count for a whole interval")))] * len(
-        log.counts
-    )
+    gap = judge(Evaluation(fault=Reason("gap", "no count for a whole interval")))
+    results = [gap] * len(log.counts)
     runs = [
         Run(series_name(log, rows), rows)
         for name in log.series
@@ -99,13 +98,11 @@ def validate_counts(model: CountModel, log: CountLog, min_correct: float | None)
         raise AtlineError(f"{log.table.source}: no row has a count")
     level = model.part["false_alarms"]
     whole = [run for run in runs if run.coherence_p is not None]
+    dispersed = [run for run in whole if (run.dispersion_p or 0) < CLASSIC_LEVEL]
     rejected = {
         "sequential": ([run for run in runs if run.alarmed], len(runs)),
         "coherence": ([run for run in whole if not run.coherent], len(whole)),
-        "dispersion": (
-            [run for run in whole if (run.dispersion_p or 0) < CLASSIC_LEVEL],
-            len(whole),
-        ),
+        "dispersion": (dispersed, len(whole)),
     }
     criteria = []
     for test in ("sequential", "coherence"):

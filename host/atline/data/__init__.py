@@ -1,7 +1,6 @@
 """Tables of readings: the one way in, and the one way out, for every command that takes DATA."""
 
 from atline.data.count_log import CountLog, read_counts
-from atline.data.files import replace_file
 from atline.data.sources import read_table
 from atline.data.table import Reference, Table
 from atline.data.writing import write_table
@@ -12,6 +11,5 @@ __all__ = [
     "Table",
     "read_counts",
     "read_table",
-    "replace_file",
     "write_table",
 ]

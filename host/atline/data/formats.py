@@ -8,7 +8,6 @@ from typing import Any
 
 from atline.data.binary import OPUS_MAGIC, is_spc, read_opus, read_spc
 from atline.data.delimited import Sheet, decode, split_text
-from atline.data.files import FilePath, read_file
 from atline.data.frames import frame_as_table
 from atline.data.jcamp import read_jcamp
 from atline.data.orientation import upright
@@ -17,6 +16,7 @@ from atline.data.sources import DataFrame, Readable, name_of
 from atline.data.spectrum import Spectrum, tables_of
 from atline.data.table import Table
 from atline.data.workbook import ZIP_MAGIC, read_workbook
+from atline.support.files import FilePath, read_file
 from atline_shared import AtlineError
 from atline_shared.errors import Option
 

@@ -8,10 +8,6 @@ import math
 import re
 from collections.abc import Iterable
 
-# Anything larger is a placeholder or damage, and is not calculated with. It is a judgement: no
-# measurement comes near it, it fits a 32-bit float, and its fourth power fits a 64-bit one.
-LARGEST = 1e30
-
 _PLAIN = re.compile(r"-?\d{1,99}(\.\d*)?")
 _FOREIGN = re.compile(r"[^-+\d.,eE '\u2019\xa0\u202f]")
 _DOUBTFUL = re.compile(r"[-+−–]?[1-9]\d{0,2}([.,])\d{3}")

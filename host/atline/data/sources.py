@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, Protocol, runtime_checkable
 
-from atline.data.arguments import checked
-from atline.data.files import FilePath
 from atline.data.table import Table
+from atline.support.arguments import checked
+from atline.support.files import FilePath
 
 
 @runtime_checkable

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from atline.data import names
-from atline.data.arguments import check_arguments
-from atline.data.numbers import LARGEST, DoubtfulNumber, decimal_mark, is_number, parse_number
+from atline.data.numbers import DoubtfulNumber, decimal_mark, is_number, parse_number
+from atline.support.arguments import LARGEST, check_arguments
 from atline_shared import AtlineError, ChannelError
 from atline_shared.channels import match_channels
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from atline.data import names
 from atline.data.delimited import BREAK, MAX_ROWS, Row, Sheet, too_long
-from atline.data.files import MAX_BYTES
+from atline.support.files import MAX_BYTES
 from atline_shared import AtlineError
 from atline_shared.errors import Option
 

@@ -2,21 +2,14 @@
 
 import csv
 import io
-import os
-from typing import Protocol, runtime_checkable
 
 from atline.data import names
-from atline.data.arguments import checked
-from atline.data.files import FilePath, replace_file
 from atline.data.numbers import decimal_mark, is_number
 from atline.data.table import Table
+from atline.support.arguments import checked
+from atline.support.files import FilePath, Stream, write_text
 from atline_shared.columns import AXIS_UNIT
 from atline_shared.text import spreadsheet_cell
-
-
-@runtime_checkable
-class Stream(Protocol):
-    def write(self, text: str, /) -> object: ...
 
 
 @checked
@@ -26,14 +19,6 @@ def write_table(table: Table, destination: FilePath | Stream) -> None:
     A path is replaced whole or not at all.
     """
     write_text("".join(_lines(table)), destination)
-
-
-def write_text(text: str, destination: FilePath | Stream) -> None:
-    if isinstance(destination, str | os.PathLike):
-        # Without a byte order mark, Excel takes UTF-8 for the local Windows encoding.
-        replace_file(destination, text.encode("utf-8" if text.isascii() else "utf-8-sig"))
-    else:
-        destination.write(text)
 
 
 def _lines(table: Table) -> list[str]:

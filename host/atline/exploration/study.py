@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from atline.data import Table
-from atline.data.wording import Sentence
 from atline.exploration import structure
 from atline.exploration.anova import Anova, anova
 from atline.exploration.structure import Components, Match, Outlier
@@ -15,6 +14,7 @@ from atline.preparation import groups as grouping
 from atline.preparation.labels import labels_in, respelled
 from atline.preparation.parts import Floats
 from atline.preparation.pretreat import Axis, Pretreatment
+from atline.support.wording import Sentence
 from atline_shared import AtlineError
 from atline_shared.channels import label
 from atline_shared.errors import Option

@@ -6,16 +6,16 @@ import json
 import struct
 import zlib
 from dataclasses import dataclass
-from os import PathLike
 from pathlib import PurePath
 from typing import Any, cast
 
 import numpy as np
 
-from atline.data import Table, replace_file
+from atline.data import Table
 from atline.preparation.linalg import evenly_spaced
 from atline.preparation.parts import Floats, Integers, Mask
 from atline.preparation.training import settings_of
+from atline.support.files import FilePath, replace_file
 from atline_shared import Model
 from atline_shared.batch import measure_rows
 from atline_shared.header import About, Header, Kind
@@ -35,7 +35,7 @@ class ModelFile:
     content: bytes
     model: Model
 
-    def save(self, path: str | PathLike[str]) -> None:
+    def save(self, path: FilePath) -> None:
         replace_file(path, self.content)
 
 

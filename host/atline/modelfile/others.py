@@ -13,7 +13,7 @@ from atline.preparation.labels import CLASS_COLUMN, labels_in
 from atline.preparation.parts import Floats
 from atline_shared import AtlineError, Model
 from atline_shared.errors import Option
-from atline_shared.header import About, Header, OtherRecord
+from atline_shared.header import Header, OtherRecord
 from atline_shared.verdicts import FAIL, PASS, WARN
 
 MOST_PASSING = 0.05  # of any one other product, or the model is not exported; a judgement
@@ -73,8 +73,9 @@ def counted(products: Sequence[OtherProduct]) -> list[OtherRecord]:
     return [{"name": p.name, "spectra": len(p.scores), "passed": p.passed} for p in products]
 
 
-def record(products: Sequence[OtherProduct], about: About) -> None:
-    """Put the outcome in a model's `about`, so that it goes wherever the model goes."""
+def record_challenge(header: Header, others: Sequence[Table]) -> list[OtherProduct]:
+    """Put a challenge's outcome in the header, so that it goes wherever the model goes."""
+    products, about = challenge(header, others), header["about"]
     about["others"] = counted(products)
     if not products:
         about["notes"].append(UNTESTED)
@@ -84,3 +85,4 @@ def record(products: Sequence[OtherProduct], about: About) -> None:
         for product in products
         if product.confused
     ]
+    return products

@@ -1,46 +1,38 @@
 """Blocks of text, tables and plots, which a terminal and a report each show in their way."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 
-@dataclass(frozen=True)
-class Heading:
+class Heading(NamedTuple):
     text: str
 
 
-@dataclass(frozen=True)
-class Text:
+class Text(NamedTuple):
     text: str
 
 
-@dataclass(frozen=True)
-class Note:
+class Note(NamedTuple):
     """Something that the reader should not miss."""
 
     text: str
 
 
-@dataclass(frozen=True)
-class Conclusion:
+class Conclusion(NamedTuple):
     text: str
     good: bool
 
 
-@dataclass(frozen=True)
-class Facts:
+class Facts(NamedTuple):
     facts: Mapping[str, str]
 
 
-@dataclass(frozen=True)
-class Grid:
+class Grid(NamedTuple):
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
 
 
-@dataclass(frozen=True)
-class Plot:
+class Plot(NamedTuple):
     """A plot, which `draw` puts on matplotlib axes. A terminal shows nothing of it."""
 
     title: str

@@ -10,10 +10,9 @@ from atline.calibration.fitting import Calibration
 from atline.data import Table
 from atline.preparation.linalg import evenly_spaced
 from atline.report import BLUE, GREY, RED
-from atline.report.agreement import agreement_plots
 from atline.report.blocks import Block, Conclusion, Grid, Heading, Plot, Text
+from atline.report.drawing import agreement_plots, along_axis
 from atline.report.model import describe_model, ranking_table
-from atline.report.spectra import along_axis
 from atline_shared.constituent import Constituent
 
 # These were chosen by eye, so that a page stays readable and quick to draw.
@@ -90,18 +89,10 @@ def _complexity(name: str, found: Assessment) -> Iterator[Plot]:
 def _largest_residuals(constituent: Constituent, found: Assessment, samples: list[str]) -> Grid:
     count = max(MOST_LISTED, min(int(found.distrusted.sum()), MOST_SUSPECTS))
     rows = np.lexsort((-np.abs(found.residuals), ~found.distrusted))[:count]
-    return Grid(
-        ["Largest residuals", "Laboratory", "Predicted", "Difference", ""],
-        [
-            [samples[row]]
-            + [
-                constituent.text(x[row])
-                for x in (found.rows.values, found.predicted, found.residuals)
-            ]
-            + ["suspect" if found.distrusted[row] else ""]
-            for row in rows
-        ],
-    )
+    figures = np.c_[found.rows.values, found.predicted, found.residuals]
+    marks = np.where(found.distrusted, "suspect", "").tolist()
+    cells = [[samples[row], *map(constituent.text, figures[row]), marks[row]] for row in rows]
+    return Grid(["Largest residuals", "Laboratory", "Predicted", "Difference", ""], cells)
 
 
 def calibration_report(calibration: Calibration) -> Iterator[Block]:

@@ -11,9 +11,8 @@ from atline.preparation.parts import Floats
 from atline.report import BLUE, GREY, RED
 from atline.report.blocks import Block, Conclusion, Grid, Heading, Plot, Text
 from atline.report.conformity import MOST_LISTED, confused
-from atline.report.drawing import MOST_IN_LEGEND, legend_beside, logarithmic, roc_plot
+from atline.report.drawing import MOST_IN_LEGEND, along_axis, legend_beside, logarithmic, roc_plot
 from atline.report.model import describe_model
-from atline.report.spectra import along_axis
 
 
 def _conclusion(made: Classification) -> Conclusion:

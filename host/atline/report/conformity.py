@@ -6,14 +6,13 @@ from typing import Any
 import numpy as np
 
 from atline.conformity.fitting import Conformity
-from atline.data.wording import Sentence, listing
 from atline.modelfile.others import OtherProduct
 from atline.preparation.parts import Floats
 from atline.report import BLUE, GREY, RED
 from atline.report.blocks import Block, Conclusion, Grid, Heading, Plot
-from atline.report.drawing import logarithmic, roc_plot
+from atline.report.drawing import along_axis, logarithmic, roc_plot
 from atline.report.model import describe_model
-from atline.report.spectra import along_axis
+from atline.support.wording import Sentence, listing
 from atline_shared import Model
 from atline_shared.errors import Option
 from atline_shared.gate import Gate

@@ -1,8 +1,8 @@
 """The description of a count model, in an operator's terms."""
 
 from atline.counting.periods import PERIODS_S
-from atline.data.wording import Sentence
 from atline.report.blocks import Facts, Json
+from atline.support.wording import Sentence
 from atline_shared.counts import CountModel
 from atline_shared.errors import Option
 

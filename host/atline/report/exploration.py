@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from atline.data.table import FEWEST_CURVE_CHANNELS
-from atline.data.wording import listing
 from atline.exploration.anova import PERMUTATIONS, Anova
 from atline.exploration.study import Study
 from atline.exploration.variables import Variable, correlations
@@ -16,8 +15,8 @@ from atline.preparation.linalg import evenly_spaced
 from atline.preparation.parts import Floats
 from atline.report import BLUE, COLOURS, GREY, RED
 from atline.report.blocks import Block, Facts, Grid, Heading, Json, Note, Plot, Text
-from atline.report.drawing import legend_beside
-from atline.report.spectra import along_axis
+from atline.report.drawing import along_axis, legend_beside
+from atline.support.wording import listing
 from atline_shared.channels import describe
 
 # These were chosen by eye, so that a page stays readable and quick to draw.

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from atline.data.wording import listing
 from atline.report.blocks import Block, Facts, Grid, Json, Note
 from atline.report.counts import count_facts, summarise_counts
+from atline.support.wording import listing
 from atline_shared import Model
 from atline_shared.channels import describe
 from atline_shared.constituent import Constituent

@@ -9,11 +9,10 @@ import matplotlib
 from jinja2 import Environment, PackageLoader
 from matplotlib.figure import Figure
 
-from atline.data import replace_file
-from atline.data.files import FilePath
-from atline.data.wording import Spell, spelled
 from atline.report import COLOURS
 from atline.report.blocks import Block, Plot
+from atline.support.files import FilePath, replace_file
+from atline.support.wording import Spell, spelled
 
 STYLE = {
     "axes.prop_cycle": f"cycler(color={list(COLOURS)})",

@@ -7,12 +7,9 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from atline.data.wording import Spell, spelled
 from atline.report import blocks
-
-
-def printable(text: str) -> str:
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+from atline.support.wording import Spell, spelled
+from atline_shared.text import printable
 
 
 def write_blocks(content: Iterable[blocks.Block], stream: TextIO, spell: Spell = str) -> None:

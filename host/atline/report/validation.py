@@ -9,12 +9,12 @@ import numpy as np
 from atline.calibration.agreement import ALPHA
 from atline.calibration.validation import CalibrationFindings, Figures
 from atline.data import CountLog
-from atline.data.wording import listing
 from atline.modelfile.criteria import Criterion
 from atline.modelfile.identity import IdentityFindings
 from atline.report import BLUE, RED
-from atline.report.agreement import agreement_plots
 from atline.report.blocks import Block, Conclusion, Grid, Heading, Json, Note, Plot, Text
+from atline.report.drawing import agreement_plots
+from atline.support.wording import listing
 from atline_shared import Result
 from atline_shared.verdicts import FAIL, VERDICTS
 

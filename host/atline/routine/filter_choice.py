@@ -1,15 +1,16 @@
 """Choosing the few filters that predict best."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from atline.calibration.fitting import rows_for
 from atline.calibration.methods import subsets
-from atline.calibration.methods.base import Rows
+from atline.calibration.methods.base import FOLDS, Rows
 from atline.calibration.methods.mlr import solve
 from atline.data import Table
+from atline.preparation import groups as grouping
 from atline.preparation.limits import check_targets
 from atline.preparation.linalg import evenly_spaced, rms
 from atline.preparation.mixtures import references_of
@@ -17,6 +18,7 @@ from atline.preparation.parts import Floats
 from atline.preparation.pretreat import Axis
 from atline.preparation.training import RowSettings, prepare
 from atline.routine.filters import through_filters
+from atline.support.progress import Progress, silent
 from atline_shared import AtlineError
 
 MOST_CANDIDATES = 700  # That is every channel of a scan from 1100 to 2498 nm in steps of 2.
@@ -79,7 +81,7 @@ def choose_filters(
     bandwidth: float = 10.0,
     absorbance: bool = True,
     selection: RowSettings | None = None,
-    progress: Callable[[float], None] = lambda share: None,
+    progress: Progress = silent,
 ) -> Choice:
     """The `count` of `centres` (any wavelength, if None) on which MLR predicts the targets best."""
     check_targets(targets)
@@ -96,14 +98,7 @@ def choose_filters(
     search = _exhaustively if exhaustive else _by_exchange
 
     # Folds come from all rows, so that a sample is held out for every target at once.
-    everything = Rows(
-        training.readings,
-        training.readings[:, 0],
-        training.groups,
-        training.replicates,
-        Axis.of(seen),
-    )
-    folds = everything.folds()
+    folds = grouping.deal(training.groups, FOLDS)
     fold_of = [folds[np.isfinite(references[name].values)] for name in targets]
     residuals = [np.empty(len(rows.values)) for rows in all_rows]
     for fold in range(folds.max() + 1):

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from atline.data import Table
-from atline.data.arguments import checked
 from atline.preparation.parts import Floats
 from atline.preparation.pretreat import Axis
+from atline.support.arguments import checked
 from atline_shared import AtlineError
 from atline_shared.errors import Option
 

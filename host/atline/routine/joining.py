@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 
 from atline.data import Table, names
-from atline.data.wording import Sentence
 from atline.data.writing import with_points
+from atline.support.wording import Sentence
 from atline_shared import AtlineError
 from atline_shared.columns import CHECK_SAMPLE, INTERVAL, KIND, SEQ
 from atline_shared.errors import Option
@@ -69,12 +69,10 @@ def _merge(cells: list[str], average: bool) -> str | None:
 def _own_columns(journal: Table) -> dict[str, list[str]]:
     """The journal's columns, its results renamed so that none passes for the laboratory's."""
     results = [name for name in journal.columns if name + INTERVAL in journal.columns]
-    renamed = {name: name + PREDICTED for name in results}
-    renamed |= {name + INTERVAL: name + PREDICTED + INTERVAL for name in results}
+    fresh = [name for name in results if not name.endswith(PREDICTED)]
+    renamed = {name + end: name + PREDICTED + end for end in ("", INTERVAL) for name in fresh}
     return {
-        name
-        if name.removesuffix(INTERVAL).endswith(PREDICTED)
-        else renamed.get(name, name): with_points(cells, journal.decimal)
+        renamed.get(name, name): with_points(cells, journal.decimal)
         for name, cells in journal.columns.items()
     }
 

@@ -19,13 +19,8 @@ from atline_shared.columns import MODEL, SEQ, TIME, VERDICT
 from atline_shared.errors import Option
 from atline_shared.verdicts import FAULT, OUTLIER
 
-LEAVE, COLLECT, ADJUST, RECALIBRATE = (
-    "leave alone",
-    "collect more",
-    "adjust the bias",
-    "recalibrate",
-)
-URGENCY = (LEAVE, COLLECT, ADJUST, RECALIBRATE)
+URGENCY = ("leave alone", "collect more", "adjust the bias", "recalibrate")
+LEAVE, COLLECT, ADJUST, RECALIBRATE = URGENCY
 # These are the usual rules of a control chart: Shewhart's limits, Nelson's run, and the EWMA's.
 WARNING_SEPS, ACTION_SEPS = 2, 3
 RUN = 9  # samples on one side
@@ -125,11 +120,8 @@ def advise(lab: Floats, device: Floats, unadjusted: Floats, sep: float) -> Advic
     signal = f"out of control ({', '.join(firing)})"
     shifted = _since_change(z)
     # Scatter shows best over a longer run, unless a clear shift is part of that.
-    count = (
-        shifted
-        if abs(z[-shifted:].sum()) > ACTION_SEPS * np.sqrt(shifted) and shifted > 1
-        else min(len(z), FOR_SCATTER)
-    )
+    clear = shifted > 1 and abs(z[-shifted:].sum()) > ACTION_SEPS * np.sqrt(shifted)
+    count = shifted if clear else min(len(z), FOR_SCATTER)
     strays = np.count_nonzero(np.abs(z[-max(count, CURRENT) :]) > STRAY_SEPS)
     if count < FEWEST or (strays == 1 and (firing == [ONE_BEYOND] or shifted <= CURRENT)):
         return Advice(COLLECT, f"{signal}, but on too few samples: check them, and send more now")
@@ -188,18 +180,14 @@ def monitor(model: Model, table: Table, sep: dict[str, float] | None = None) -> 
     parts = {part["name"]: part for part in model.header["constituents"]}
     names = [name for name in parts if table.has(name)] or list(parts)
     charts = {}
-    for name, reference in references_of(
-        table, names, model.header["about"].get("densities", {})
-    ).items():
+    densities = model.header["about"].get("densities", {})
+    for name, reference in references_of(table, names, densities).items():
         error = (sep or {}).get(name) or parts[name]["validation"].get("rmsecv_trusted")
         if not error:
             raise AtlineError(f"the model does not know its error for {name}; give ", Option("sep"))
         own = results.values[name]
-        shown = (
-            table.reference(name + PREDICTED).values
-            if judged and table.has(name + PREDICTED)
-            else own
-        )
+        recorded = judged and table.has(name + PREDICTED)
+        shown = table.reference(name + PREDICTED).values if recorded else own
         rows = np.isfinite(reference.values + shown + own) & (verdicts != OUTLIER)
         samples = np.array(table.samples, object)[rows]
         numbers = grouping.number(samples)

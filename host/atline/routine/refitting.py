@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from atline.calibration.fitting import Progress, calibrate
+from atline.calibration.fitting import calibrate
 from atline.calibration.recipe import CalibrationRecipe
 from atline.classification.fitting import classify
 from atline.classification.recipe import ClassifierRecipe
@@ -12,6 +12,7 @@ from atline.gates.recipe import GateRecipe
 from atline.modelfile.export import ModelFile
 from atline.preparation.pretreat import Pretreatment
 from atline.preparation.training import RowSettings
+from atline.support.progress import Progress
 from atline_shared import AtlineError, Model
 
 

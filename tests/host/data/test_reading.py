@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from openpyxl import Workbook
 
-from atline.data import delimited, files, read_table, reading, workbook
+from atline.data import delimited, read_table, reading, workbook
+from atline.support import files
 from atline_shared import AtlineError, ChannelError
 from tests.support import TECATOR, dataset
 

@@ -54,11 +54,8 @@ def fit_cls(rows: Rows, pretreatment: Pretreatment, recipe: CalibrationRecipe) -
     component = rows.mixture.component
     treated = pretreatment.fit(rows.readings, rows.axis)
     pure, axis = _pure(rows, treated), treated.axis
-    highest = (
-        NO_BASELINE
-        if isinstance(axis.channels[0], str)
-        else min(HIGHEST_BASELINE, len(axis.channels) - 2)
-    )
+    named = isinstance(axis.channels[0], str)
+    highest = NO_BASELINE if named else min(HIGHEST_BASELINE, len(axis.channels) - 2)
     orders = range(NO_BASELINE, highest + 1) if recipe.baseline is None else [recipe.baseline]
     unmixers = {
         order: found for order in orders if (found := unmixer(pure, axis, order)) is not None

@@ -34,12 +34,11 @@ def _metrics(pretreatment: Pretreatment, axis: Axis, recipe: CalibrationRecipe) 
     if recipe.metric in (None, "pca"):
         for count in [recipe.components] if recipe.components else AXES:
             yield Metric("pca", pretreatment, count)
-    window = max(5, len(axis.channels) // 16 * 2 + 1) if axis.discrete else None
+    width = len(axis.channels)
+    window = max(5, width // 16 * 2 + 1) if axis.discrete else min(15, width // 8 * 2 + 5)
     for name in ("d1", "d2"):
         if recipe.metric == name or (recipe.metric is None and not axis.discrete):
-            step = Pretreatment.parse(
-                f"{name}:{window or min(15, len(axis.channels) // 8 * 2 + 5)}"
-            )
+            step = Pretreatment.parse(f"{name}:{window}")
             steps = Pretreatment(pretreatment.steps + step.steps)
             yield Metric(name, steps, recipe.components or MOST_AXES)
 

@@ -43,10 +43,8 @@ def choose(spectra: Floats, values: Floats, count: int, recipe: CalibrationRecip
     if recipe.constraint == "zero-sum":
         # A heavy made-up row, which only coefficients that sum to zero can fit.
         heavy = 30 * np.linalg.norm(spectra, axis=0).max()
-        spectra, values = (
-            np.vstack([spectra, np.full(spectra.shape[1], heavy)]),
-            np.append(values, 0),
-        )
+        spectra = np.vstack([spectra, np.full(spectra.shape[1], heavy)])
+        values = np.append(values, 0)
         tried = evenly_spaced(spectra.shape[1], subsets.MOST_PAIRED)
         start = tried[subsets.exhaustive(spectra[:, tried], values, 2)].tolist()
     if recipe.search == "exhaustive":

@@ -14,8 +14,11 @@ from typing import Any, Literal, ParamSpec, TypeVar, Union, get_args, get_origin
 
 import numpy as np
 
-from atline.data.numbers import LARGEST
 from atline_shared.errors import AtlineError, Option
+
+# Anything larger is a placeholder or damage, and is not calculated with. It is a judgement: no
+# measurement comes near it, it fits a 32-bit float, and its fourth power fits a 64-bit one.
+LARGEST = 1e30
 
 P = ParamSpec("P")
 R = TypeVar("R")

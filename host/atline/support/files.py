@@ -4,12 +4,18 @@ import os
 import shutil
 from contextlib import suppress
 from pathlib import Path
+from typing import Protocol, runtime_checkable
 
 from atline_shared import AtlineError
 
 MAX_BYTES = 1_000_000_000  # It is a judgement: reading takes a few times this in memory.
 
 FilePath = str | os.PathLike[str]
+
+
+@runtime_checkable
+class Stream(Protocol):
+    def write(self, text: str, /) -> object: ...
 
 
 def read_file(path: FilePath, content: bytes | None = None) -> bytes:
@@ -40,6 +46,14 @@ def replace_file(path: FilePath, content: bytes) -> None:
             f"{path}: cannot be written ({error.strerror}). Name a file in a folder that exists "
             "and has room, and close any program that holds it open."
         ) from error
+
+
+def write_text(text: str, destination: FilePath | Stream) -> None:
+    if isinstance(destination, str | os.PathLike):
+        # Without a byte order mark, Excel takes UTF-8 for the local Windows encoding.
+        replace_file(destination, text.encode("utf-8" if text.isascii() else "utf-8-sig"))
+    else:
+        destination.write(text)
 
 
 def _swap_in(target: Path, content: bytes) -> None:

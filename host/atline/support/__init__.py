@@ -1,0 +1,1 @@
+"""What every package needs: checked arguments, whole files, progress, and pieces of messages."""
