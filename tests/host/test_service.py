@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
+from atline import transfer
 from atline.calibration.fitting import calibrate
 from atline.calibration.recipe import CalibrationRecipe
 from atline.data import read_table, write_table
@@ -14,8 +15,9 @@ from atline.data.merging import merge
 from atline.preparation.linalg import rms
 from atline.routine.monitoring import advise, ewma, monitor, run_rules
 from atline.routine.selection import kennard_stone, mixture_design, select_samples
-from atline_shared import load_model
+from atline_shared import AtlineError, load_model
 from tests.host.tables import atline, mixtures
+from tests.support import TECATOR
 
 
 def test_kennard_stone_follows_its_definition():
@@ -220,6 +222,21 @@ def test_transfer_takes_the_first_instrument_from_a_table_of_several(tmp_path):
         files = [tmp_path / "a.atl", tmp_path / f"{name}.csv", "--second", tmp_path / "second.csv"]
         assert atline("transfer", *files, "-o", tmp_path / f"{name}.atl").exit_code == 0
     assert (tmp_path / "both.atl").read_bytes() == (tmp_path / "known.atl").read_bytes()
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_transfer_leaves_out_held_back_copies_of_the_models_spectra(order):
+    meat = read_table(TECATOR).take(slice(None, None, order))
+    known, second = meat.where("set=cal,val"), meat.where("set=cal").take(range(20))
+    second = replace(second, readings=1.01 * second.readings)
+    model = calibrate(known, ["fat"], CalibrationRecipe("pls")).file.model
+    carried = transfer(model, meat, second)
+    assert carried.summary()["spectra"] == len(known) == 172
+    assert carried.model.digest == transfer(model, known, second).model.digest
+
+    unmarked = replace(meat, columns={name: meat.column(name) for name in ("sample", "fat")})
+    with pytest.raises(AtlineError, match=r"179 rows .* made from 172.*`where`"):
+        transfer(model, unmarked, second)
 
 
 @pytest.mark.parametrize("spelling", ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y %H:%M"])

@@ -5,16 +5,18 @@ between the instruments are added to the calibration spectra, and the model is f
 """
 
 from dataclasses import replace
+from itertools import combinations_with_replacement
 
 import numpy as np
 
 from atline.data import Table
 from atline.data.merging import interpolate
+from atline.data.names import folded
 from atline.data.table import FEWEST_CURVE_CHANNELS
 from atline.modelfile.export import fingerprints, trained_on
 from atline.modelfile.prediction import predict, readings_for
 from atline.preparation import groups as grouping
-from atline.preparation.parts import Floats, Integers
+from atline.preparation.parts import Floats, Integers, Mask
 from atline.preparation.training import SETTINGS, RowSettings, gross_spectra, prepare, settings_of
 from atline_shared import AtlineError, ChannelError, Model
 from atline_shared.errors import Option
@@ -26,6 +28,32 @@ MOST_REJECTED = 0.5  # of the transfer samples, before they cannot be the first 
 GROUP = "transfer sample"
 
 
+def _without_copies(model: Model, table: Table, rows: Mask, prints: Integers) -> Mask:
+    """The `rows` less those that were held back, but repeat a spectrum of the model's.
+
+    The file keeps no names. So this seeks one or two columns, such as `set` and `class`, that part
+    the rows which were surely held back from exactly as many as the model was made from.
+    """
+    about = model.header["about"]
+    if model.classifier:
+        rows = rows & np.not_equal(table.column(model.classifier.name), "")
+    held_back = ~rows & ~np.isin(table.samples, [row["sample"] for row in about["left_out"]])
+    columns = [list(map(folded, cells)) for cells in table.columns.values()]
+    choices = set()
+    for pair in combinations_with_replacement(columns, 2):
+        kinds = grouping.number(zip(*pair, strict=True))
+        kept = rows & ~np.isin(kinds, kinds[held_back])
+        if kept.sum() == about["spectra"] and np.isin(prints[rows], prints[kept]).all():
+            choices.add(tuple(kept))
+    if len(choices) != 1:
+        raise AtlineError(
+            f"{table.source}: {rows.sum()} rows hold the model's spectra, but it was made from "
+            f"{about['spectra']}, and the rest are copies; choose its own rows with ",
+            Option("where"),
+        )
+    return np.array(choices.pop())
+
+
 def _own_spectra(model: Model, table: Table) -> Table:
     """The rows that the model was made from, on its channels."""
     readings = readings_for(model, table)
@@ -35,13 +63,15 @@ def _own_spectra(model: Model, table: Table) -> Table:
             f"{table.source}: {missing} of the model's {len(wanted)} spectra are not here; give "
             "the table that it was made from"
         )
-    excluded = {
-        row["sample"] for row in model.header["about"]["left_out"] if row["code"] == "excluded"
-    }
+    about = model.header["about"]
+    excluded = {row["sample"] for row in about["left_out"] if row["code"] == "excluded"}
     own = replace(
         table, readings=readings, channels=tuple(model.channels), discrete=model.header["discrete"]
     )
-    return own.take(np.isin(prints, wanted) & [name not in excluded for name in table.samples])
+    rows = np.isin(prints, wanted) & [name not in excluded for name in table.samples]
+    if rows.sum() > about["spectra"]:
+        rows = _without_copies(model, table, rows, prints)
+    return own.take(rows)
 
 
 def _on_first(model: Model, own: Table, first: Table) -> Table:
@@ -108,11 +138,8 @@ def as_if_on_second(
     before, after = _means(first, on_first), _means(second, on_second)
     names = [name for name in after if name in before]
     differences = np.array([after[name] - before[name] for name in names])
-    gross = (
-        gross_spectra(differences, named=True)
-        if len(names) >= FEWEST_SAMPLES
-        else np.ones(len(names), bool)
-    )
+    enough = len(names) >= FEWEST_SAMPLES
+    gross = gross_spectra(differences, named=True) if enough else np.ones(len(names), bool)
     if np.sum(~gross) < FEWEST_SAMPLES:
         raise AtlineError(
             f"only {len(names)} sample names are in both {first.source} and {second.source}; "
