@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from atline_device.journal import Moment
 
+from atline_device.journal import Moment
 from atline_shared import AtlineError
 from atline_sim.ams import AS726x
 from atline_sim.printout import Printout
