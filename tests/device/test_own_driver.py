@@ -91,13 +91,33 @@ def test_it_runs_on_a_board(port, tmp_path):
         ("meter:Meter", ("scans =", "interval ="), "is taken"),
         ("meter:Meter", ("scans =", "output ="), "is taken"),
         ("meter:Meter", ("# meter.py", "import decimal"), "imports decimal"),
-        ("meter:Meter", ("# meter.py", "import numpy"), "which a board cannot have"),
+        ("meter:Meter", ("# meter.py", "import numpy"), "numpy imports"),
     ],
 )
 def test_a_driver_that_cannot_be_used_is_one_message(tmp_path, instrument, change, message):
     (tmp_path / "meter.py").write_text(DRIVER.replace(*change))
     done = run("atline-device", "bundle", "--instrument", instrument, "-o", "pico", cwd=tmp_path)
     assert message in refusal(done)
+
+
+@pytest.mark.parametrize(
+    ("slip", "outcome"),
+    [
+        (('"instrument_fault"', '"near_spec"'), "FAULT    there is no cup"),
+        (("float(field)", "field"), "STORED"),
+        (("Reading(values)", "Reading(values[1:])"), "a value for each channel"),
+        (("Reading(values)", "values"), "answered with list"),
+        (("values = yield from", "values ="), "is at fault"),
+        (('ENDING = b"', 'ENDING = "'), "are bytes"),
+        (("ascii_text(line[3:])", "line[3:]"), "takes text"),
+        (("= ABSORBANCE", "= 'counts'"), "gives counts"),
+    ],
+)
+def test_a_slip_in_a_driver_is_a_fault_or_one_message(port, tmp_path, slip, outcome):
+    (tmp_path / "meter.py").write_text(DRIVER.replace(*slip))
+    line = ["--instrument", "meter:Meter", "--port", port, "--scans", 1 if "cup" in outcome else 4]
+    done = run("atline-device", "run", *line, "--data", "d", "--count", 1)
+    assert (outcome in done.stdout + done.stderr, "Traceback" in done.stderr) == (True, False)
 
 
 def test_a_transcript_holds_a_driver_to_its_words():
@@ -112,7 +132,7 @@ def test_a_transcript_holds_a_driver_to_its_words():
 
         def identifying(self):
             yield b"?"
-            return Identity(self.heard.decode())
+            return Identity(self.heard.decode(), "", ["a"])
 
         def measuring(self, fresh):
             yield b""

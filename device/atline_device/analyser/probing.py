@@ -73,7 +73,7 @@ class Probe:
 
     def _answer(self) -> Any:
         while True:
-            to_send, answers = self.driver.step(self._received, now_ms())
+            to_send, answers = self.driver.turn(self._received, now_ms())
             self._received = self._port.exchange(to_send, 0 if answers else TICK_S)
             if answers:
                 return answers[0]
@@ -85,7 +85,7 @@ def check(config: Config, tell: Callable[[str], None]) -> Checkup:
         probe, identity = _find(config, tell)
     except Unidentified as error:
         return {"passed": False, "facts": [], "problems": [str(error)]}
-    counter = probe.driver.quantity == COUNTS
+    counter = identity.quantity == COUNTS
     wanted = max(3, config.count or (COUNT_INTERVALS if counter else READINGS))
     tell(f"Taking {wanted} readings. Keep {'the source' if counter else 'one sample'} in place.")
     with closing(probe):
@@ -103,7 +103,7 @@ def check(config: Config, tell: Callable[[str], None]) -> Checkup:
     if len(good) >= 3 and counter:
         _assess_counts(good, report)
     elif len(good) >= 3:
-        _assess_readings(good, identity, probe, report)
+        _assess_readings(good, identity, probe.settings, report)
     report["passed"] = not report["problems"]
     return report
 
@@ -145,11 +145,11 @@ def _usb_ports() -> list[str]:
 
 
 def _assess_readings(
-    readings: list[Reading], identity: Identity, probe: Probe, report: Checkup
+    readings: list[Reading], identity: Identity, settings: Settings, report: Checkup
 ) -> None:
     rows = [reading.values for reading in readings]
     size = max(1.0, *map(abs, rows[0]))
-    if probe.driver.quantity == INTENSITY:
+    if identity.quantity == INTENSITY:
         if min(map(min, rows)) <= identity.floor:
             remedy = "Present a sample, check the lamp, or raise the gain"
             report["problems"].append(f"too little light, or a frozen sensor. {remedy}")
@@ -160,7 +160,7 @@ def _assess_readings(
         remedy = "Keep one sample still in the beam, shut out room light, and let the lamp warm up"
         report["problems"].append(f"repeat readings differ by {noise:.2g}. {remedy}")
         return
-    if probe.settings.readout == "reflectance":
+    if settings.readout == "reflectance":
         noise *= math.log(10)  # At a reflectance of 1, and less below it.
     report["noise"] = noise
     report["facts"].append(f"noise {noise:.2g}: give `atline calibrate` --noise {noise:.2g}")

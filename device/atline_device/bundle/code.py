@@ -19,10 +19,12 @@ ON_BOARD = {
 }  # fmt: skip
 
 
-def _source(module: str) -> Path:
+def _source(module: str, importer: str = "the driver") -> Path:
     spec = None if module.partition(".")[0] in sys.stdlib_module_names else find_spec(module)
     if not (spec and spec.origin and spec.origin.endswith(".py")):
-        raise AtlineError(f"the driver imports {module}, which a board cannot have. Do without it.")
+        raise AtlineError(f"{importer} imports {module}, which a board cannot have. Do without it.")
+    if module in ("main", "boot"):
+        raise AtlineError(f"a board starts from its own {module}.py. Give yours another name.")
     return Path(spec.origin)
 
 
@@ -58,7 +60,11 @@ def modules_for(cycle: Cycle, model: Model | None) -> list[str]:
             needed.add(module)
             source, parent = _source(module), module.rpartition(".")[0]
             package = module if source.stem == "__init__" else parent
-            waiting += [parent, *_imports(ast.parse(source.read_bytes()).body, package)]
+            for imported in _imports(ast.parse(source.read_bytes()).body, package):
+                if imported not in ON_BOARD:
+                    _source(imported, module)  # A refusal can then say who wanted it.
+                    waiting.append(imported)
+            waiting.append(parent)
     return sorted(needed)
 
 

@@ -29,7 +29,8 @@ def find(name: str, folder: Path) -> str:
     try:
         kind = driver_class(name)
     except Exception as error:  # The module is the user's, and may fail in any way.
-        raise AtlineError(f"cannot load the driver {name}: {error!r}.") from None
+        advice = "It must be installed, or lie in this folder or beside the --config file."
+        raise AtlineError(f"cannot load the driver {name}: {error!r}. {advice}") from None
     if not (isinstance(kind, type) and issubclass(kind, Driver)):
         raise AtlineError(f"{name} is no driver. Derive it from atline_device.core.driver.Driver.")
     if kind.quantity not in (ABSORBANCE, INTENSITY, COUNTS):

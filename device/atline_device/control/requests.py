@@ -27,7 +27,7 @@ def _by_name(parse: Any) -> Any:
     def each(value: object) -> dict[str, object]:
         if not isinstance(value, dict):
             raise ValueError("give each value under its name")
-        return {name: parse(item) for name, item in value.items()}
+        return {name: parsed(parse, item, name or "the value") for name, item in value.items()}
 
     return option({}, each)
 

@@ -1,6 +1,6 @@
 """The measuring cycle: when to identify and to measure, and whose command that serves."""
 
-from atline_device.core.driver import COUNTS, Fault, Identity, Idle, Reading, Unidentified
+from atline_device.core.driver import COUNTS, Fault, Identity, Idle, Unidentified
 from atline_device.core.drivers import driver_class
 from atline_device.core.events import ACKNOWLEDGE, CHECK, MEASURE, Command, Measurement, Note
 from atline_shared import AtlineError, Reason
@@ -8,7 +8,7 @@ from atline_shared import AtlineError, Reason
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from atline_device.core.counting import Counting
-    from atline_device.core.driver import Answer, Count
+    from atline_device.core.driver import Answer, Count, Reading
     from atline_device.core.photometry import Photometry
     from atline_device.core.product import Product
     from atline_device.core.settings import Settings
@@ -110,7 +110,7 @@ class Cycle:
             self._start(now_ms)
         to_send = b""
         if not self._unplugged:
-            to_send, answers = self.driver.step(received, now_ms)
+            to_send, answers = self.driver.turn(received, now_ms)
             for answer in answers:
                 self._busy = False
                 self._hear(answer, now_ms)
@@ -159,7 +159,6 @@ class Cycle:
 
     def _hear(self, answer: "Answer", now_ms: int) -> None:
         if isinstance(answer, Identity):
-            answer.quantity = self.driver.quantity
             notes = self.analysis.adopt(answer)
             if self.identity is None or answer.__dict__ != self.identity.__dict__:
                 self._events.append(answer)
@@ -174,13 +173,6 @@ class Cycle:
             if self.continuous or self.command:
                 self._refuse(answer, now_ms)
             self._retry_ms = now_ms + RETRY_MS
-        elif (
-            isinstance(answer, Reading)
-            and self.identity
-            and len(answer.values) != len(self.identity.channels)
-        ):
-            wrong = Fault("corrupt_reply", "the reading does not have a value for each channel")
-            self._take(self._serving, wrong, now_ms)
         elif not isinstance(answer, Idle):
             self._take(self._serving, answer, now_ms)
 

@@ -1,7 +1,8 @@
 """What every driver offers to the measuring cycle, and the events that it answers with."""
 
 from atline_device.core.options import Options
-from atline_shared import AtlineError, Reason
+from atline_shared import AtlineError
+from atline_shared.verdicts import FAULT, Reason, verdict_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ class Driver(Options):
 
     def __init__(self, settings: "Settings") -> None:
         super().__init__(**settings.for_driver)
-        self.quantity = self.gives(settings)
+        self.quantity, self.interval_s = self.gives(settings), settings.interval
 
     @classmethod
     def gives(cls, settings: "Settings") -> str:
@@ -45,6 +46,35 @@ class Driver(Options):
 
     def step(self, received: bytes, now_ms: int) -> "tuple[bytes, list[Answer]]":
         raise NotImplementedError
+
+    def turn(self, received: bytes, now_ms: int) -> "tuple[bytes, list[Answer]]":
+        """A `step` whose outcome has been checked, as the driver may be anyone's."""
+        try:
+            to_send, answers = self.step(received, now_ms)
+            return b"" + to_send, [self._sound(answer) for answer in answers]
+        except (TypeError, AttributeError) as error:
+            raise InstrumentError(
+                f"the driver {type(self).__name__} is at fault ({error}). Requests and replies "
+                + "are bytes, and a script calls `yield from self.ask(...)`."
+            ) from error
+
+    def _sound(self, answer: "Answer") -> "Answer":
+        counter = self.quantity == COUNTS
+        if isinstance(answer, Identity):
+            answer.quantity = self.quantity
+            texts = all(isinstance(text, str) for text in (answer.name, answer.serial, answer.unit))
+            if not (texts and (counter or answer.channels)):
+                raise TypeError("an Identity takes text, and a photometer's has its channels")
+        elif isinstance(answer, Reading) and self.identity and not counter:
+            answer.values = list(map(float, answer.values))
+            if len(answer.values) != len(self.identity.channels):
+                return Fault("corrupt_reply", "the reading does not have a value for each channel")
+        elif isinstance(answer, Count) and self.identity and counter:
+            if not (answer.counts >= 0 and answer.counts % 1 == 0 and 0 < answer.seconds < 1e9):
+                return Fault("corrupt_reply", "counts must be whole, and seconds positive")
+        elif not isinstance(answer, (Fault, Idle)):
+            raise TypeError(f"it gives {self.quantity}, and answered with {type(answer).__name__}")
+        return answer
 
 
 class InstrumentError(AtlineError):
@@ -98,7 +128,7 @@ class Fault(Reason):
     """A request that gave nothing usable, with whatever is known of the sample."""
 
     def __init__(self, code: "Code", text: str, sample: str = "", raw: "Raw | None" = None) -> None:
-        super().__init__(code, text)
+        super().__init__(code if verdict_of(code) == FAULT else "instrument_fault", text)
         self.sample, self.raw = sample, raw
 
 

@@ -34,7 +34,7 @@ def _play(driver: Driver, transcript: Transcript, piece: int | None) -> "list[An
     for now_ms in range(LONGEST_MS):
         received = wire[:piece]
         wire = wire[len(received) :]
-        request, events = driver.step(received, now_ms)
+        request, events = driver.turn(received, now_ms)
         unasked = waiting and not waiting[0][0] and now_ms >= spoke_ms + UNASKED_MS
         if request or unasked:
             expected, reply = waiting.pop(0) if waiting else (b"", b"")

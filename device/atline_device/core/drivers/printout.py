@@ -62,7 +62,7 @@ class Printout(Conversation):
 
     def __init__(self, settings: "Settings") -> None:
         super().__init__(settings)
-        self._interval_s, self._counter = settings.interval, self.quantity == COUNTS
+        self._counter = self.quantity == COUNTS
         self._pattern = Pattern(self.pattern, self.decimal)
         if self.channels and self._counter:
             raise InstrumentError(
@@ -124,7 +124,7 @@ class Printout(Conversation):
             )
         if not self._counter:
             return Reading(values, sample, {"line": line})
-        seconds = self._interval_s
+        seconds = self.interval_s
         if "seconds" in fields:
             seconds = self._pattern.numbers(fields["seconds"], 1)[0]
         if not (0 <= values[0] < 1e15 and values[0] % 1 == 0 and 1e-3 <= seconds < 1e9):
@@ -146,7 +146,7 @@ class Printout(Conversation):
     def measuring(self, fresh: bool) -> "Script[Answer]":
         if self.request and self._counter:  # Asked sooner, it might print the same pulses again.
             waited_ms = 0 if fresh or self._asked_ms is None else self._now_ms - self._asked_ms
-            yield from self.pause(1000 * self._interval_s - waited_ms)
+            yield from self.pause(1000 * self.interval_s - waited_ms)
         start_ms = self._asked_ms = self._now_ms
         if fresh or self.request:
             self._waiting = []
@@ -154,7 +154,7 @@ class Printout(Conversation):
             self._lines.clear()
             yield self.request.encode()
         expected = fresh or self.request or self._counter
-        patience_s = self.timeout + self._interval_s * self._counter
+        patience_s = self.timeout + self.interval_s * self._counter
         while not self._waiting:
             if self._now_ms - start_ms >= (1000 * patience_s if expected else QUIET_MS):
                 return Fault(*SILENT) if expected else Idle()
