@@ -4,8 +4,6 @@ from typing import Any
 
 from atline.calibration.fitting import calibrate
 from atline.calibration.recipe import CalibrationRecipe
-from atline.classification.fitting import classify
-from atline.classification.recipe import ClassifierRecipe
 from atline.conformity.fitting import conform
 from atline.data import Table
 from atline.gates.recipe import GateRecipe
@@ -31,6 +29,9 @@ def refit(model: Model, table: Table, selection: RowSettings, progress: Progress
         return conform(table, recipe, selection, pretreatment=steps, product=model.product).file
     how: dict[str, Any] = {"gate": gate.method, "product": model.product, "progress": progress}
     if known := model.classifier:
+        from atline.classification.fitting import classify  # A calibration need not wait for it.
+        from atline.classification.recipe import ClassifierRecipe
+
         how |= {"accept": known.accept or (), "sure": known.sure}
         made = classify(table, known.name, ClassifierRecipe.of(**about["recipe"]), selection, **how)
         file, useful = made.file, made.predictive
