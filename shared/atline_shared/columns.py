@@ -36,7 +36,7 @@ def repack_findings(verdict: str, reasons: str, codes: str = "") -> list[Reason]
     """
     texts = reasons.split(SEPARATOR)
     found = codes.split(SEPARATOR) if codes else [released_code(t, verdict) for t in texts]
-    if len(texts) != len(found):  # One of the texts holds the separator.
+    if len(texts) != len(found) or not reasons:  # A text may hold the separator, or be gone.
         texts = ["the repacks did not agree"] * len(found)
     pairs = zip(found, texts, strict=True)
     return [Reason(code, text) for given, text in pairs for code in _OF_REPACKS if code == given]

@@ -243,6 +243,7 @@ LeftOutCode = Literal[
     "no_spectrum",
     "faulty",
     "gross",
+    "repacks",
     "no_class",
     "no_name",
     "short_series",

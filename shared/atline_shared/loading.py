@@ -5,7 +5,7 @@ import sys
 
 from atline_shared.errors import ModelError
 from atline_shared.model import DEFAULT_OPS, Model
-from atline_shared.modelfile import decode, verified_digest
+from atline_shared.modelfile import MAGIC, decode, verified_digest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -46,15 +46,17 @@ def read_model(content: bytes, ops: "Ops" = DEFAULT_OPS) -> Model:
     return _proven(io.BytesIO(content), ops)
 
 
-def load_model(path: "str | PathLike[str]", ops: "Ops" = DEFAULT_OPS) -> Model:
+def load_model(path: "str | bytes | PathLike[str]", ops: "Ops" = DEFAULT_OPS) -> Model:
     """Open an .atl file, or raise ModelError with the reason why it cannot be trusted."""
     if not (isinstance(path, (str, bytes)) or hasattr(path, "__fspath__")):
         raise ModelError(f"a model is opened by its path, not by a {type(path).__name__}")
+    if isinstance(path, bytes) and path.startswith(MAGIC):
+        return read_model(path, ops)
     try:
         with open(path, "rb") as file:
             return _proven(file, ops)
     except OSError as error:
         cause = getattr(error, "strerror", error)
-        raise ModelError(f"{path}: cannot open the model: {cause}") from None
+        raise ModelError(f"{path!s}: cannot open the model: {cause}") from None
     except ModelError as error:
-        raise ModelError(f"{path}: {error}") from None
+        raise ModelError(f"{path!s}: {error}") from None

@@ -118,7 +118,7 @@ class Model:
     def evaluate(self, values: "Sequence[float]") -> Evaluation:
         """Evaluate one reading, given in the order of `channels`."""
         reading = self.ops.vector(values)
-        if len(reading) != len(self.channels) or getattr(reading, "ndim", 1) != 1:
+        if getattr(reading, "ndim", 1) != 1 or len(reading) != len(self.channels):
             raise ChannelError(
                 f"one reading of {len(self.channels)} values is needed, in the order of the "
                 + "model's channels; for several readings use score_many"

@@ -10,6 +10,7 @@ from typing import BinaryIO
 
 import numpy as np
 
+from atline_shared.errors import ChannelError
 from atline_shared.hints import Array, Number
 
 
@@ -28,7 +29,12 @@ class NumpyOps:
         return array
 
     def vector(self, values: Sequence[float]) -> Array:
-        return np.asarray(values, self._float)
+        try:
+            return np.asarray(values, self._float)
+        except (TypeError, ValueError) as error:
+            raise ChannelError(
+                f"readings must be numbers, in rows of one length ({error})"
+            ) from None
 
     def quietly(self, measure: Callable[[Array], list[Number]]) -> Callable[[Array], list[Number]]:
         return np.errstate(all="ignore")(measure)

@@ -253,6 +253,35 @@ def test_repacks_that_disagreed_are_an_outlier_everywhere():
     assert atline.monitor(model, joined).found.outliers.sum() == outliers
 
 
+def test_the_codes_alone_keep_a_repack_outlier_out_of_verdicts_and_fits(few):
+    coded = replace(few, columns=few.columns | {"codes": ["repacks_disagree"] + [""] * 39})
+    fitted = atline.calibrate(coded, "fat", components=2)
+    assert [row["code"] for row in fitted.summary()["left_out"]] == ["repacks"]
+    assert "repacks_disagree" in atline.predict(fitted, coded)[0].codes
+
+
+def test_slips_in_python_are_refused_in_words(few):
+    fitted, frame = atline.calibrate(few, "fat", components=2), pd.DataFrame({"a": ["x"]})
+    for slip, message in [
+        (lambda: atline.validate(fitted, few, max_rmsep={"fat": 0.1, "FAT": 50}), "twice"),
+        (lambda: atline.calibrate(few, "fat", spec={"fat": (0, 1), "Fat": (0, 9)}), "twice"),
+        (lambda: atline.conform(few, others=frame), "it takes a list, each item being a Table or"),
+        (lambda: atline.predict(fitted, few)[:2], "one row"),
+        (lambda: fitted.model.score(None), "one reading"),
+        (lambda: fitted.model.score_many(frame), "must be numbers"),
+    ]:
+        with pytest.raises(AtlineError, match=message):
+            slip()
+    assert atline.load_model(Path("pls.atl").read_bytes()).kind == "calibration"
+
+
+def test_a_repeated_pretreatment_adds_its_steps():
+    both = "conform few.csv -o m.atl --json --pretreat snv --pretreat detrend"
+    assert json.loads(command(*both.split()).stdout)["pretreat"].startswith("snv,detrend")
+    both = both.replace("conform", "calibrate --target fat --components 2")
+    assert json.loads(command(*both.split()).stdout)["recipe"]["pretreat"].startswith("snv,detrend")
+
+
 def test_a_gain_is_compared_as_a_number(few):
     def at(*gains):
         return replace(few, columns=few.columns | {"gain": list(gains) * (40 // len(gains))})

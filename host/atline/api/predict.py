@@ -15,7 +15,7 @@ from atline.modelfile.sources import ModelSource, as_model
 from atline.report.blocks import Cell, Json
 from atline.report.predictions import count_rows, prediction_rows
 from atline.support.arguments import checked
-from atline_shared import Model, Result
+from atline_shared import AtlineError, Model, Result
 from atline_shared.batch import Results
 from atline_shared.counts import CountModel
 from atline_shared.verdicts import FAULT
@@ -35,6 +35,8 @@ class Predictions(Tabular):
         return len(self._results)
 
     def __getitem__(self, row: int) -> Result:
+        if isinstance(row, slice):
+            raise AtlineError("give one row's number; for several rows, slice list(predictions)")
         return self._results[row]
 
     def __iter__(self) -> Iterator[Result]:

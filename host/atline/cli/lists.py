@@ -43,6 +43,11 @@ def names(texts: Sequence[str]) -> list[str]:
     return items(texts)
 
 
+def steps(texts: Sequence[str]) -> str | None:
+    """The steps of a pretreatment, as the one text that the API takes."""
+    return ",".join(texts) or None
+
+
 def numbers(texts: Sequence[str]) -> list[float]:
     return list(map(_number, names(texts)))
 

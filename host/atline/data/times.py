@@ -16,6 +16,7 @@ _UNITS_S = {"": 1, "s": 1, "sec": 1, "seconds": 1, "ms": 1e-3, "min": 60, "h": 3
 _CLOCK = re.compile(r"(.*?)T?(\d?\d):(\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*([ap]m)?(.*)", re.I)
 _DATE = re.compile(r"\w+[-/. ]+\w+[-/., ]+\d+")
 _SPREADSHEET_DAYS = (20_000, 80_000)  # 1954 to 2119
+_EPOCH = datetime(1970, 1, 1)  # A time with no zone is taken as UTC.
 
 
 def _no_time(table: Table, column: str, row: int, cell: str) -> AtlineError:
@@ -27,7 +28,7 @@ def _no_time(table: Table, column: str, row: int, cell: str) -> AtlineError:
 
 def _iso(cell: str) -> float:
     moment = datetime.fromisoformat(cell)
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    return moment.timestamp() if moment.tzinfo else (moment - _EPOCH).total_seconds()
 
 
 @cache

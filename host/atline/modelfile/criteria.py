@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from atline.preparation.limits import check_once
 from atline_shared import AtlineError
 
 
@@ -25,6 +26,7 @@ def by_target(numbers: float | Mapping[str, float], targets: Sequence[str]) -> d
     """A number for each target that is named, in any letter case. The name "" is for the rest."""
     known = {target.casefold(): target for target in targets}
     named = dict(numbers) if isinstance(numbers, Mapping) else {"": numbers}
+    check_once(named)
     if "" in named:
         named = dict.fromkeys(targets, named.pop("")) | named
     for name, number in named.items():

@@ -2,10 +2,9 @@
 
 from atline.data import Table
 from atline.preparation.parts import Floats
-from atline.preparation.training import settings_of
-from atline_shared import AtlineError, ChannelError, Evaluation, Model, Reason, Result, judge
+from atline.preparation.training import seen_in_repacks, settings_of
+from atline_shared import AtlineError, ChannelError, Evaluation, Model, Result, judge
 from atline_shared.batch import Results
-from atline_shared.columns import CODES, REASONS, SEQ, VERDICT, repack_findings
 from atline_shared.instrument_settings import conflict
 
 
@@ -24,19 +23,10 @@ def readings_for(model: Model, table: Table) -> Floats:
     return table.readings.take(columns, 1)
 
 
-def _seen_in_repacks(table: Table) -> dict[int, list[Reason]]:
-    """What the device found among each row's repacks. A journal keeps only their mean spectrum."""
-    if not all(map(table.has, (SEQ, VERDICT, REASONS))):
-        return {}
-    columns = [table.column(name) for name in (VERDICT, REASONS, CODES) if table.has(name)]
-    rows = enumerate(zip(*columns, strict=True))
-    return {row: found for row, cells in rows if cells[1] and (found := repack_findings(*cells))}
-
-
 class _TableResults(Results):
     def __init__(self, model: Model, table: Table) -> None:
         super().__init__(model, readings_for(model, table))
-        self._repacks = _seen_in_repacks(table)
+        self._repacks = seen_in_repacks(table)
         for row in self._repacks:
             self.verdicts[row] = self[row].verdict
 

@@ -1,7 +1,7 @@
 """Targets, and their specification and warning limits, as the chemist writes them."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from decimal import Decimal
 
 from atline_shared import AtlineError
@@ -20,9 +20,17 @@ def check_targets(targets: Sequence[str]) -> None:
         raise AtlineError(f"a target cannot be called {taken.pop()!r}; rename the column")
 
 
+def check_once(names: Collection[str]) -> None:
+    """Refuse a name in two letter cases, of which only the last would count."""
+    folded = [name.casefold() for name in names]
+    for name in (name for name in folded if folded.count(name) > 1):
+        raise AtlineError(f"{name} is given twice; give it once")
+
+
 def limits_by_target(limits: Mapping[str, Limits], targets: Sequence[str]) -> dict[str, Limits]:
     """Check the limits. One that named no target would otherwise be dropped unnoticed."""
     known = {target.casefold(): target for target in targets}
+    check_once(limits)
     for name, pair in limits.items():
         if not isinstance(pair, tuple | list) or len(pair) != 2:
             raise AtlineError(f"the limits of {name} are a pair, such as (None, 30)")

@@ -33,7 +33,7 @@ def references_of(
         return references
     given = {name.casefold(): density for name, density in densities.items()}
     density = np.array([given.get(name.casefold(), np.nan) for name in targets])
-    if len(given) != len(targets) or not (np.isfinite(density) & (density > 0)).all():
+    if len(densities) != len(targets) or not (np.isfinite(density) & (density > 0)).all():
         raise AtlineError(f"give one density above 0 for each target: {', '.join(targets)}")
     weights = np.column_stack([reference.values for reference in references.values()])
     totals = weights.sum(1)

@@ -10,7 +10,8 @@ from atline.data import Table
 from atline.preparation import groups as grouping
 from atline.preparation.linalg import distances_from
 from atline.preparation.parts import Floats, Integers, Mask, in_blocks, snv
-from atline_shared import AtlineError, reading_fault
+from atline_shared import AtlineError, Reason, reading_fault
+from atline_shared.columns import CODES, REASONS, VERDICT, repack_findings
 from atline_shared.errors import Option
 from atline_shared.header import About, LeftOut, LeftOutCode
 from atline_shared.instrument_settings import plain
@@ -112,6 +113,18 @@ def gross_spectra(readings: Floats, named: bool = False) -> Mask:
     return gross
 
 
+def seen_in_repacks(table: Table) -> dict[int, list[Reason]]:
+    """What the device found among each row's repacks. A journal keeps only their mean spectrum."""
+    if not (table.has(CODES) or table.has(REASONS)):
+        return {}
+    blank = [""] * len(table)
+    columns = [table.column(n) if table.has(n) else blank for n in (VERDICT, REASONS, CODES)]
+    rows = enumerate(zip(*columns, strict=True))
+    return {
+        row: found for row, cells in rows if any(cells[1:]) and (found := repack_findings(*cells))
+    }
+
+
 def unusable_rows(
     table: Table, selection: RowSettings, classes: Sequence[str] | None = None
 ) -> dict[int, LeftOut]:
@@ -136,6 +149,8 @@ def unusable_rows(
         if fault := reading_fault(table.readings[row]):
             leave(row, "faulty", fault.text)
 
+    for row, found in seen_in_repacks(table).items() if selection.screen else ():
+        leave(row, "repacks", found[0].text)
     rows = np.setdiff1d(rows, list(reasons))
     kinds = np.zeros(len(rows)) if classes is None else np.asarray(classes)[rows]
     for kind in np.unique(kinds) if selection.screen else ():

@@ -4,7 +4,6 @@ A wrong kind of argument is refused by name, before it can fail deep inside a fi
 """
 
 import inspect
-import re
 import reprlib
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import wraps
@@ -28,6 +27,14 @@ _ALIKE: dict[object, Any] = {
     Any: object,
     inspect.Parameter.empty: object,
 }
+_WORDS = {"float": "a number", "int": "a whole number", "str": "text", "bool": "True or False"}
+_WORDS |= {
+    "bytes": "bytes",
+    "PathLike": "a path",
+    "HoldsModel": "a fit",
+    "NoneType": "",
+    "Data": "",
+}
 
 
 def _fits(value: Any, kind: Any) -> bool:
@@ -45,10 +52,27 @@ def _fits(value: Any, kind: Any) -> bool:
     if origin and issubclass(origin, Iterable):  # An array will do for a list, but text will not.
         items = value if isinstance(value, Collection) else ()  # Looking would use an iterator up.
         listed = isinstance(value, Iterable) and not isinstance(value, str | bytes)
+        listed = listed and not hasattr(value, "columns")  # A DataFrame iterates over its headers.
         return listed and all(_fits(item, inner[0]) for item in items)
     if kind is float:
         return isinstance(value, Real) and not LARGEST < abs(value) < np.inf  # type: ignore[operator]
     return isinstance(value, origin or _ALIKE.get(kind, kind))
+
+
+def _in_words(kind: Any) -> str:
+    origin, inner = get_origin(kind), get_args(kind)
+    if origin in (Union, UnionType):
+        return " or ".join(dict.fromkeys(filter(None, map(_in_words, inner))))
+    if origin is Literal:
+        return " or ".join(map(repr, inner))
+    if origin is Mapping:
+        return f"a dictionary with {_in_words(inner[1])} for each name"
+    if origin is tuple:
+        return "a pair such as (10, 30)"
+    if origin and issubclass(origin, Iterable):
+        return f"a list, each item being {_in_words(inner[0])}"
+    name = getattr(origin or kind, "__name__", "")
+    return _WORDS.get(name, f"a {name}")
 
 
 def check_arguments(given: Mapping[str, object], kinds: Mapping[str, Any]) -> None:
@@ -57,8 +81,7 @@ def check_arguments(given: Mapping[str, object], kinds: Mapping[str, Any]) -> No
         if name in kinds and not _fits(value, kinds[name]):
             if isinstance(value, Real) and _fits(0.0, kinds[name]):
                 raise AtlineError(Option(name), f" cannot be as large as {value}")
-            wanted = inspect.formatannotation(kinds[name])
-            words = re.sub(r"\b(\w+\.)+", "", wanted)
+            words = _in_words(kinds[name])
             raise AtlineError(Option(name), f" cannot be {reprlib.repr(value)}; it takes {words}")
 
 

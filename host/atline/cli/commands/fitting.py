@@ -1,6 +1,7 @@
 """The commands that make a model from spectra."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -59,7 +60,8 @@ def flags_of(recipe: type[Recipe], *only: str) -> Callable[[Command], Command]:
             setting = recipe.declared()[name]
             users = f" For {', '.join(setting.methods)}." if setting.methods else ""
             default = "" if setting.default is None else f"  [default: {setting.default}]"
-            command = click.option(
+            listed = (setting.metavar or "").endswith(",...")
+            command = (partial(lists.list_option, lists.steps) if listed else click.option)(
                 "--" + name.replace("_", "-"),
                 type=click.Choice(setting.choices, False) if setting.choices else setting.kind,
                 metavar=setting.metavar,
@@ -142,7 +144,13 @@ def classify(data: Any, target: str, **how: Any) -> None:
 @options.model_output
 @flags_of(GateRecipe)
 @others_option
-@click.option("--pretreat", default="none", metavar="STEP,...", help="Such as despike,baseline.")
+@lists.list_option(
+    lists.steps,
+    "--pretreat",
+    default=["none"],
+    metavar="STEP,...",
+    help="Such as despike,baseline.",
+)
 @fits_spectra
 def conform(data: Any, **how: Any) -> None:
     """Learn what good material looks like."""

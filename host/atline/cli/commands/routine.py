@@ -16,7 +16,13 @@ from atline.report.blocks import Text
 @click.argument("path", metavar="[DATA]", type=options.INPUT, required=False)
 @options.layout_options
 @click.option("-n", "--count", required=True, type=int, metavar="N", help="How many samples.")
-@click.option("--pretreat", default="none", metavar="STEP,...", help="Before measuring distances.")
+@lists.list_option(
+    lists.steps,
+    "--pretreat",
+    default=["none"],
+    metavar="STEP,...",
+    help="Before measuring distances.",
+)
 @click.option(
     "--known", type=options.INPUT, metavar="DATA", help="Samples that are already analysed."
 )

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 import atline
-from atline.cli import options
+from atline.cli import lists, options
 from atline.cli.output import print_outcome, print_written, progress_bar
 
 
@@ -28,7 +28,9 @@ def convert(output: Path, as_json: bool, **how: Any) -> None:
 
 @click.command
 @options.reads_data
-@click.option("--pretreat", default="none", metavar="STEP,...", help="Such as snv,d1:15.")
+@lists.list_option(
+    lists.steps, "--pretreat", default=["none"], metavar="STEP,...", help="Such as snv,d1:15."
+)
 @click.option("--components", type=click.IntRange(1, 50), default=5, show_default=True)
 @click.option(
     "--basis-size", type=click.IntRange(4), metavar="N", help="Functional PCA, on N B-splines."
