@@ -153,6 +153,19 @@ class Reader:
             while found:
                 rows += found
                 found = self._rows(query, kind, found[0][2])
+        return self._recalled(rows)
+
+    def every_note(self, kind: str) -> list[tuple[Note, Moment]]:
+        """Every note of a kind that is seldom written, oldest first."""
+        return self._recalled(self._rows("SELECT * FROM notes WHERE kind = ?", kind))
+
+    def note_since_last_result(self, kind: str) -> Note | None:
+        """The last note of a kind, unless a result has followed it."""
+        since = "coalesce((SELECT link FROM results ORDER BY seq DESC LIMIT 1), 0)"
+        query = f"SELECT * FROM notes WHERE link > {since} AND +kind = ? ORDER BY link DESC LIMIT 1"
+        return next((note for note, _ in self._recalled(self._rows(query, kind))), None)
+
+    def _recalled(self, rows: list[tuple[Any, ...]]) -> list[tuple[Note, Moment]]:
         with explained(self.path):
             return [
                 (Note(kind, message, json.loads(detail), subject), Moment(*moment))
