@@ -108,7 +108,8 @@ def test_the_fixtures_are_unchanged():
 
 @pytest.mark.parametrize("line", EXPECTED["commands"])
 def test_a_command_prints_what_it_did(line):
-    assert_holds(parsed(output(line)), parsed(EXPECTED["commands"][line]))
+    now = line.replace(" log ", " log --all ")  # Repacks are now listed only on request.
+    assert_holds(parsed(output(now)), parsed(EXPECTED["commands"][line]))
 
 
 @pytest.mark.parametrize("name", ["auto", "pls", "constants", "conformity", "classifier"])

@@ -7,8 +7,10 @@ Code = Literal[
     "count_unchecked", "series_unlike", "out_of_spec", "not_conforming", "class_not_accepted",
     "repack_failed", "check_past_action", "count_alarm", "rate_alarm", "alarm_latched",
     "beyond_range", "uncertain", "disturbed", "unlike_calibration", "repack_outlier",
-    "repacks_disagree", "too_wet", "flat_reading", "missing_value", "no_reply", "corrupt_reply",
-    "gap", "restarted", "frozen", "saturated", "too_dark", "silent_tube", "wrong_instrument",
+    "repacks_disagree", "too_wet", "moisture_scale",
+    "flat_reading", "missing_value", "no_reply", "corrupt_reply",
+    "gap", "restarted", "frozen", "saturated", "too_dark", "like_white",
+    "silent_tube", "wrong_instrument",
     "instrument_fault", "connection_lost", "dark_due", "white_due", "check_failed",
     "repacks_unfinished", "cannot_store", "cannot_start", "uncoded",
 ]  # fmt: skip

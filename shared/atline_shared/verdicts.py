@@ -22,7 +22,7 @@ _CODES: "dict[str, tuple[Code, ...]]" = {
     ),
     OUTLIER: (
         "beyond_range", "uncertain", "disturbed", "unlike_calibration", "repack_outlier",
-        "repacks_disagree", "too_wet",
+        "repacks_disagree", "too_wet", "moisture_scale",
     ),
 }  # fmt: skip
 

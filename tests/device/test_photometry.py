@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import atline
 from atline_device.journal import Moment
 from atline_shared import AtlineError
 from atline_sim.ams import AS726x
@@ -83,8 +84,38 @@ def test_the_wrong_thing_in_the_beam_is_not_taken_for_a_reference():
     subject.present("s1")
     assert "dark is too like white" in bench.do("dark").message
     assert "take it again to confirm" in bench.do("white").message
-    assert bench.do("measure").reading == pytest.approx(ROWS[0], abs=2e-4)
-    assert bench.do("white").kind == "white"
+    assert "white reference is in doubt" in reason(bench)
+    bench.now_ms += 6 * 60_000
+    assert [bench.do("white").kind for _ in range(2)] == ["refused", "white"]
+
+
+def first_white_of(name, rows=ROWS, model=None):
+    subject = replay(rows, CHANNELS)
+    cycle = cycle_for("as726x", model, trigger="command")
+    bench = Bench(cycle, AS726x(subject, plan(AS726x), speed=1))
+    for kind, thing in [("dark", "dark"), ("white", name)]:
+        subject.present(thing)
+        assert bench.do(kind).kind == kind
+    return bench, subject
+
+
+def test_a_sample_taken_as_the_first_white_shows_itself_and_gives_way_to_the_tile():
+    bench, subject = first_white_of("s1")
+    assert bench.do("measure").result.codes == ["like_white"]
+    subject.present("white")
+    assert "may have been a sample" in bench.do("white").message
+    subject.present("s2")
+    assert bench.do("measure").reading == pytest.approx(ROWS[1], abs=1e-3)
+
+
+def test_a_sample_brighter_than_a_first_white_withdraws_it():
+    model = atline.constants("fat: 20, 610=10, 680=-5").model
+    bench, subject = first_white_of("s1", np.outer([0.6, 0.4, 0.7], np.linspace(1, 1.3, 6)), model)
+    found = []
+    for name in ("s2", "s3"):
+        subject.present(name)
+        found += bench.do("measure").result.codes
+    assert found == ["like_white", "white_due"]
 
 
 @pytest.mark.parametrize(
@@ -146,8 +177,17 @@ def test_a_repack_that_disagrees_is_named():
 def test_a_fault_or_another_sample_ends_the_repacks():
     bench, (_, fault, again) = repacked(ROWS, faults=["jam@2"])
     assert (fault.result.verdict, again.message[:8]) == ("fault", "repack 1")
-    assert bench.do("measure", "lot 8").message.startswith("repack 1")
+    assert bench.do("measure", "lot 8").message.startswith("the repacks of 'lot 7' ended")
     assert (bench.events[-2].sample, bench.events[-2].result.verdict) == ("lot 7", "fault")
+
+
+def test_a_set_that_is_left_waiting_ends_by_itself():
+    bench, _ = repacked(ROWS)
+    bench.do("measure", "lot 8")
+    bench.now_ms += 3 * 24 * 3_600_000
+    (ended,) = bench.measure(1)
+    assert (ended.sample, ended.result.codes) == ("lot 8", ["repacks_unfinished"])
+    assert "This is a new set: repack 1 of 3" in bench.do("measure").message
 
 
 def test_a_command_that_does_not_apply_is_refused():

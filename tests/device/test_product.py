@@ -1,12 +1,17 @@
 """Adjustment, moisture basis and the check sample in the portable core, on a virtual clock."""
 
 import json
+from pathlib import Path
 
 import pytest
 
+import atline
 from atline.calibration.fitting import calibrate
 from atline.calibration.recipe import CalibrationRecipe
+from atline_device.config.source import Source
+from atline_device.core.basis import vet
 from atline_device.core.events import CHECK_SET, Note
+from atline_device.core.options import declared
 from atline_device.core.product import Product
 from atline_device.core.settings import Settings
 from atline_shared import AtlineError, judge, load_model
@@ -50,6 +55,45 @@ def test_limits_apply_to_the_adjusted_value(model, reading):
     assert (found.verdict, model.score(reading).verdict) == ("fail", "pass")
 
 
+def typed(*equations, **ranges):
+    return atline.constants([f"{each}, 1940=1" for each in equations], ranges=ranges).model
+
+
+def on_basis(model, basis, installed=("Wheat",)):
+    source = Source({}, Path("line.toml"), {"moisture_basis": basis}, "line.toml:")
+    settings = Settings(**source.given(declared(Settings)))
+    product = Product(settings, model, "Wheat")
+    vet(settings, product, installed)
+    return judge(product.evaluate([0.0]))
+
+
+def test_a_basis_by_product_takes_any_letter_case_and_refuses_a_slip():
+    wheat = typed("protein: 11", "moisture: 12")
+    assert on_basis(wheat, {"wheat": 0}).values["protein_dry"] == pytest.approx(12.5)
+    assert on_basis(wheat, {"WHEAT": 14, "barley": "Dry"}).values["protein_at_14"] == 10.75
+    for table, installed in [({"rye": 0}, ["Wheat", "rye"]), ({"rye": 0, "wheat": "as-is"}, [])]:
+        assert list(on_basis(wheat, table, installed).values) == ["protein", "moisture"]
+    for basis, message in [
+        ({"whaet": 0}, "names 'whaet'"),
+        (0.12, "per cent"),
+        ({"a": 0, "A": 9}, "once"),
+    ]:
+        with pytest.raises(AtlineError, match=message):
+            on_basis(wheat, basis)
+
+
+def test_moisture_as_a_fraction_is_never_converted():
+    with pytest.raises(AtlineError, match="in per cent"):
+        on_basis(typed("protein: 11", "moisture: 0.12", moisture=(0.08, 0.2)), 0)
+    assert on_basis(typed("protein: 11", "moisture: 0.12"), 0).codes == ["moisture_scale"]
+
+
+@pytest.mark.parametrize("name", ["ash_dry", "ash DM", "ash d.b.", "ash_at_14", "dry_matter"])
+def test_what_is_on_a_basis_already_is_not_converted_again(name):
+    found = on_basis(typed("fat: 11", f"{name}: 2", "water: 12"), 0)
+    assert list(found.values) == ["fat", name, "water", "fat_dry"]
+
+
 @pytest.mark.parametrize(("basis", "name"), [(0, "fat_dry"), (12.5, "fat_at_12.5")])
 def test_a_moisture_basis_is_a_further_value_from_the_adjusted_ones(model, reading, basis, name):
     found = scored(model, reading, {"water": {"slope": 1, "bias": 2}}, moisture_basis=basis)
@@ -84,10 +128,12 @@ from atline_shared import judge, load_model
 settings = Settings(moisture_basis=12, limits_on="basis")
 product = Product(settings, load_model(sys.argv[-2]), None, {"fat": {"slope": 1.1, "bias": 1}})
 result = judge(product.evaluate(json.loads(sys.argv[-1])))
-checks, limits = CheckSamples(), {"warning": {"fat": 1}, "action": {"fat": 2}, "hours": 8}
-checks.recall(Note(CHECK_SET, "", dict(limits, values={"fat": 5.5}), product.name), 0)
+checks, limits = CheckSamples([]), {"warning": {"fat": 1}, "action": {"fat": 2}, "hours": 8}
+cup = dict(limits, sample="cup", values={"fat": 5.5})
+checks.recall(Note(CHECK_SET, "", cup, product.name), 0)
 found = checks.compare(product, result)
-checks.conclude(product, judge(product.evaluate(json.loads(sys.argv[-1]), False), found), 0)
+reading = json.loads(sys.argv[-1])
+checks.conclude(product, judge(product.evaluate(reading, False), found), reading, 0)
 print(json.dumps([result.shown, result.reasons, found[0].text, checks.state(product, 0)]))
 """
     adjustment = {"fat": {"slope": 1.1, "bias": 1}}

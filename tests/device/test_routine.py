@@ -10,6 +10,8 @@ import pytest
 from atline.calibration.fitting import calibrate
 from atline.calibration.recipe import CalibrationRecipe
 from atline_device import journal
+from atline_device.analyser.products import _adjustments
+from atline_device.core.events import Note
 from atline_shared import load_model
 from tests.device.rig import MODEL, device, refusal, results, run_arguments, started, tell
 from tests.host.tables import mixtures
@@ -128,6 +130,70 @@ def test_a_failed_check_outlasts_restart_and_install(meat, line, second):
         assert "Check: passed; check sample is due in 480 minutes" in line("status").stdout
     with journal.following(line.data) as reader:
         assert [each["seq"] for each in reader.earlier("LOT 7", 10)] == [1, 6, 7, 8]
+
+
+def test_two_products_of_one_model_keep_their_own_adjustments(meat, line):
+    tell(meat, "present 1")
+    device("install", MODEL, "--product", "beef", *run_arguments(meat.port, line.data)[1:])
+    line("install", MODEL, "--product", "pork", "--standby")
+    line("adjust", "--product", "pork", "--bias", "fat=-8", "--reason", "lab")
+    (beef,) = results(meat.port, line.data, 1)
+    line("product", "pork")
+    (pork,) = results(meat.port, line.data, 1, "--model", MODEL)
+    assert (beef["product"], beef["adjustment"], pork["product"]) == ("beef", {}, "pork")
+    assert pork["values"]["fat"] == pytest.approx(beef["values"]["fat"] - 8)
+    line("product", "--none")
+    assert "beef and pork" in refusal(
+        device(*run_arguments(meat.port, line.data, "--model", MODEL))
+    )
+
+
+def test_the_pooled_adjustments_of_0_1_0_go_to_the_products_that_were_named():
+    fat, water = {"fat": {"slope": 1.0, "bias": -8.0}}, {"water": {"slope": 1.1, "bias": 0.0}}
+    notes = [
+        Note(
+            "adjust", f"adjusted {what}. Reason: a: b", {"adjustment": pool, "reason": "a: b"}, "m"
+        )
+        for what, pool in [
+            ("pork: 1: fat has slope 1 and bias -8", fat),
+            ("beef: water has slope 1.1 and bias +0", fat | water),
+            ("beef: fat has slope 1 and bias +0", water),
+        ]
+    ]
+    assert _adjustments(notes) == {("pork: 1", "m"): fat, ("beef", "m"): water}
+
+
+def test_an_adjustment_is_shown_first_and_the_last_check_is_judged_again(meat, line):
+    tell(meat, "present 1")
+    with line.running(meat.port, "--model", MODEL, "--operator", "night shift"):
+        fat = line.json("measure")["values"]["fat"]
+        line("check-sample", "set", "--sample", "cup", "--value", f"fat={fat}", "--action", 2)
+        assert line("check-sample").returncode == 0
+        adjust = ["adjust", "--bias", "fat=-14", "--reason", "slip"]
+        assert "would become 'failed'" in line(*adjust, "--dry-run").stdout
+        keyboard, terminal = pty.openpty()
+        os.write(keyboard, b"no\n")
+        assert run("atline-device", *adjust, "--data", line.data, stdin=terminal).returncode == 2
+        os.close(keyboard)
+        os.close(terminal)
+        assert line.json("measure")["check"] == "passed"
+        assert "would become 'failed'" in line(*adjust).stderr
+        assert line.json("measure")["codes"] == ["check_failed"]
+        line("adjust", "--bias", "fat=0", "--reason", "undo", "--operator", "chemist")
+        assert line.json("measure")["check"] == "passed"
+        line("check-sample", "set", "--sample", "new cup", "--value", f"fat={fat}")
+        assert line.json("measure")["check"] == "never checked"
+    signed = [json.loads(text)["operator"] for text in line("log", "--json").stdout.splitlines()]
+    assert signed == ["", "night shift", "", "chemist", ""]
+
+
+def test_a_restart_says_that_a_set_of_repacks_ended_and_the_log_keeps_quiet(meat, line):
+    for expected in ("Repack 1 of 3", "'lot 7' ended after only 1, as the analyser restarted"):
+        with line.running(meat.port, "--repacks", 3):
+            assert expected in line("measure", "lot 7").stdout
+    with journal.following(line.data) as reader:
+        assert [(entry.sample, entry.verdict) for entry in reader.after(0)] == [("lot 7", "fault")]
+    assert [line("log", *more).stdout.count("\n") for more in ([], ["--all"])] == [0, 2]
 
 
 def test_a_check_with_no_run_prompts_for_its_repacks(meat, line):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from copy import copy
 from pathlib import Path
 
 from atline_device import control, journal
@@ -61,5 +62,6 @@ def at_rest(config: Config) -> Iterator[Analyser]:
         settings = setup.options.but(trigger="continuous")  # That suits any model.
         cycle = Cycle(settings.but(instrument=find(settings.instrument, Path())))
         cycle.identity = setup.instrument
+        cycle.analysis.adopt(copy(setup.instrument))
         products = Products(writer, settings, given)
         yield Analyser(config, cycle, Recorder(writer, cycle, given), products)

@@ -3,11 +3,20 @@
 A request only gives a `Change`. It takes effect when its note is in the journal, or not at all.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from atline_device.control.requests import ADJUST, DEFINE, INSTALL, ROLLBACK, SELECT, Request
+from atline_device.control.requests import (
+    ADJUST,
+    DEFINE,
+    INSTALL,
+    PREVIEW,
+    ROLLBACK,
+    SELECT,
+    Request,
+)
+from atline_device.core import basis
 from atline_device.core.events import CHECK_SET, Note
 from atline_device.core.options import number, parsed
 from atline_device.core.product import Product
@@ -69,38 +78,55 @@ class Products:
         """A model that is `given` is selected, but stays so only once a change records it."""
         self._journal, self._settings, self._given = journal, settings, given
         self.shelf = Shelf()
-        self._adjustments: dict[str, Adjustment] = {}  # By model.
-        for note, _ in journal.latest_notes([INSTALL, ROLLBACK, SELECT, ADJUST]):
-            if note.kind == ADJUST:
-                self._adjustments[note.subject] = note.detail["adjustment"]
-            else:
-                installs = tuple(map(Install._make, note.detail["installs"]))
-                self.shelf = Shelf(installs, note.detail["selected"])
+        for note, _ in journal.latest_notes([INSTALL, ROLLBACK, SELECT]):
+            installs = tuple(map(Install._make, note.detail["installs"]))
+            self.shelf = Shelf(installs, note.detail["selected"])
+        self._adjustments = _adjustments(note for note, _ in journal.every_note(ADJUST))
         if given:
-            names = {digest: name for name, digest in self.shelf.models().items()}
-            name = names.get(given.model.digest, given.model.product)
-            self.shelf = self.shelf.plus(name, given.model.digest)
+            self.shelf = self.shelf.plus(self._name_of(given.model), given.model.digest)
 
     def selected(self) -> Product | None:
         return self._product(self.shelf, self.shelf.selected) if self.shelf.selected else None
 
     def propose(self, request: Request) -> Change:
         proposers = {INSTALL: self._install, ROLLBACK: self._rollback, SELECT: self._select}
-        return (proposers | {ADJUST: self._adjust, DEFINE: self._define})[request.command](request)
+        proposers |= {ADJUST: self._adjust, PREVIEW: self._adjust, DEFINE: self._define}
+        return proposers[request.command](request)
 
     def accept(self, change: Change) -> None:
         self.shelf = change.shelf
         if change.note.kind == ADJUST:
-            self._adjustments[change.note.subject] = change.note.detail["adjustment"]
+            self._adjustments |= _adjustments([change.note])
 
-    def _product(self, shelf: Shelf, name: str) -> Product:
+    def named(self, request: Request) -> Product:
+        """The product that a request names, or else the one that is selected."""
+        return self._product(self.shelf, self._named(request))
+
+    def _name_of(self, model: Model) -> str:
+        """The product that a run's own model is for. One file may be installed for several."""
+        names = [name for name, digest in self.shelf.models().items() if digest == model.digest]
+        if self.shelf.selected in names:
+            return self.shelf.selected
+        if len(names) > 1:
+            raise AtlineError(
+                f"that model is installed for {' and '.join(names)}, whose adjustments may "
+                "differ. Select one with `atline-device product`, and leave --model out."
+            )
+        return names[0] if names else self._spelt(model.product)
+
+    def _spelt(self, name: str) -> str:
+        return next(
+            (each for each in self.shelf.models() if each.casefold() == name.casefold()), name
+        )
+
+    def _product(self, shelf: Shelf, name: str, model: Model | None = None) -> Product:
         digest = shelf.models()[name]
         if self._given and self._given.model.digest == digest:
-            return self._of(self._given.model, name)
-        return self._of(self._journal.model(digest), name)
-
-    def _of(self, model: Model, name: str) -> Product:
-        return Product(self._settings, model, name, self._adjustments.get(model.digest))
+            model = self._given.model
+        adjustment = self._adjustments.get((name, digest))
+        product = Product(self._settings, model or self._journal.model(digest), name, adjustment)
+        basis.vet(self._settings, product, shelf.models())
+        return product
 
     def _named(self, request: Request) -> str:
         name, held = request.product or self.shelf.selected, self.shelf.models()
@@ -110,8 +136,7 @@ class Products:
 
     def _install(self, request: Request) -> Change:
         file = ModelFile.load(request.path)
-        name, held = request.product or file.model.product, self.shelf.models()
-        name = next((each for each in held if each.casefold() == name.casefold()), name)
+        name, held = self._spelt(request.product or file.model.product), self.shelf.models()
         digest = file.model.digest
         shelf = self.shelf.plus(name, digest, not request.standby)
         message = f"installed model {digest[:12]} for {name}"
@@ -119,7 +144,9 @@ class Products:
             message += ", a new product"
         elif held[name] != digest:
             message += f", in place of {held[name][:12]}"
-        return Change(_note(INSTALL, message, shelf), shelf, self._of(file.model, name), file)
+        return Change(
+            _note(INSTALL, message, shelf), shelf, self._product(shelf, name, file.model), file
+        )
 
     def _rollback(self, request: Request) -> Change:
         name, installs = self._named(request), list(self.shelf.installs)
@@ -146,7 +173,7 @@ class Products:
         return Change(_note(SELECT, f"selected {name or 'no product'}", shelf), shelf, product)
 
     def _adjust(self, request: Request) -> Change:
-        product = self._product(self.shelf, self._named(request))
+        product = self.named(request)
         known = {each.name: each for each in product.model.constituents}
         biases, slopes = (_by_constituent(each, known) for each in (request.bias, request.slope))
         reason = request.reason
@@ -167,11 +194,11 @@ class Products:
             words.append(f"{name} has slope {slope:g} and bias {bias:+g}")
         product.adjustment = adjustment
         message = f"adjusted {product.name}: {'; '.join(words)}. Reason: {reason}"
-        detail = {"adjustment": adjustment, "reason": reason}
+        detail = {"adjustment": adjustment, "reason": reason, "product": product.name}
         return Change(Note(ADJUST, message, detail, product.model.digest), self.shelf, product)
 
     def _define(self, request: Request) -> Change:
-        product = self._product(self.shelf, self._named(request))
+        product = self.named(request)
         if product.model.kind == "counts":
             raise AtlineError("a counter takes no check sample.")
         sample = _check_sample(request, product)
@@ -185,6 +212,23 @@ class Products:
         what = "; ".join([*limits, f"due every {sample['hours']:g} h"])
         message = f"the check sample of {product.name} is {sample['sample']!r}: {what}"
         return Change(Note(CHECK_SET, message, sample, product.name), self.shelf, product)
+
+
+def _adjustments(notes: Iterable[Note]) -> dict[tuple[str, str], Adjustment]:
+    """The adjustments that these notes leave in force, by product and model."""
+    found: dict[tuple[str, str], Adjustment] = {}
+    for note in notes:
+        name, adjustment = note.detail.get("product"), note.detail["adjustment"]
+        if name is None:
+            # atline 0.1.0 pooled the adjustments of a model's products. Only its message says
+            # which product was meant, and which constituents.
+            stated = note.message.removeprefix("adjusted ").removesuffix(note.detail["reason"])
+            name, _, changes = stated.removesuffix(". Reason: ").rpartition(": ")
+            meant = {change.rpartition(" has slope ")[0] for change in changes.split("; ")}
+            kept = {c: a for c, a in found.get((name, note.subject), {}).items() if c not in meant}
+            adjustment = kept | {c: a for c, a in adjustment.items() if c in meant}
+        found[name, note.subject] = adjustment
+    return found
 
 
 def _note(kind: str, message: str, shelf: Shelf) -> Note:

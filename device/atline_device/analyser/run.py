@@ -6,22 +6,36 @@ from time import sleep
 from atline_device import control
 from atline_device.analyser import clock, status
 from atline_device.analyser.link import TICK_S, Link
+from atline_device.analyser.preview import preview
 from atline_device.analyser.products import Products
 from atline_device.analyser.recorder import Recorder
 from atline_device.config.run import Config
-from atline_device.control.replies import Reply, Status
+from atline_device.control.replies import Preview, Reply, Status
 from atline_device.control.requests import (
     CHANGING,
     INSTALL,
     NAME,
+    PREVIEW,
     ROLLBACK,
     SELECT,
     STATUS,
     Request,
 )
 from atline_device.core.cycle import Cycle
-from atline_device.core.events import CHECK_SET, LASTING, MEASURE, Command, Event, Note, faulted
-from atline_device.core.records import Record
+from atline_device.core.events import (
+    CHECK_SET,
+    DARK,
+    LASTING,
+    MEASURE,
+    REFUSED,
+    REPACK,
+    WHITE,
+    Command,
+    Event,
+    Note,
+    faulted,
+)
+from atline_device.core.photometry import Photometry
 from atline_shared import AtlineError, Reason
 
 PINNED = (
@@ -43,11 +57,13 @@ class Analyser:
         self.link: Link | None = None
         self._owed: dict[Command, Callable[[Reply], None]] = {}
         self._announcements: list[Reply] = []
-        self._last: tuple[Record, int] | None = None
+        self._last: status.Last | None = None
         self._heartbeat = 0
         cycle.routine.operator, now = self._operator, clock.moment()
         for note, moment in recorder.writer.latest_notes(LASTING):
             cycle.analysis.recall(note, moment.on_clock_of(now))
+        if prompt := recorder.writer.note_since_last_result(REPACK):
+            cycle.analysis.recall(prompt, None)
 
     def step(self) -> Iterator[Reply]:
         """Serve commands and measure for a tick. What it yields is already on disk."""
@@ -66,7 +82,9 @@ class Analyser:
         elif events := self.link.step():
             for event, reply in zip(events, self._recorder.store(events), strict=False):
                 if "result" in reply:
-                    self._last = reply["result"], clock.now_ms()
+                    self._last = status.Last(reply["result"], clock.now_ms())
+                elif isinstance(event, Note) and event.kind in (DARK, WHITE, REFUSED):
+                    self._supersede("a reference has been taken since")
                 if isinstance(event, Event) and event.command in self._owed:
                     self._owed.pop(event.command)(reply)
                 yield reply
@@ -85,8 +103,13 @@ class Analyser:
                 raise AtlineError("this run measures on command. Give the name to `measure`.")
             self.cycle.routine = Command(MEASURE, request.sample, operator)
             reply(status.noted(Note(NAME, f"results are now named {request.sample!r}"), self.cycle))
+        elif request.command == PREVIEW:
+            reply({"preview": self._preview(request)})
         elif request.command in CHANGING:
-            self._announcements.append(self._change(request, operator))
+            # Choosing the product is the operator's work. Any other change is the chemist's, and
+            # must not be put down to whoever is on shift.
+            who = operator if request.command == SELECT else request.operator
+            self._announcements.append(self._change(request, who))
             reply(self._announcements[-1])
         else:
             command = Command(request.command, request.sample, operator)
@@ -133,7 +156,18 @@ class Analyser:
             raise
         self._products.accept(change)
         cycle.analysis.recall(change.note, moment.uptime_ms)
+        if switching:
+            self._supersede("the product or its calibration has changed")
         return status.noted(change.note, cycle)
+
+    def _preview(self, request: Request) -> Preview:
+        then, analysis = self._products.propose(request).product, self.cycle.analysis
+        assert then
+        assert isinstance(analysis, Photometry)  # A count model has nothing to adjust.
+        return preview(self._products.named(request), then, analysis, self._recorder.writer)
+
+    def _supersede(self, why: str) -> None:
+        self._last = self._last and self._last._replace(superseded=why)
 
     def _stop_for_room(self, link: Link, full: Reason) -> Reply:
         """Stop measuring, with the one fault that is shown unstored, and so without a number."""
@@ -143,5 +177,5 @@ class Analyser:
             self._owed.popitem()[1]({"error": full.text + "."})
         line = faulted(full, self.cycle.analysis.product).record(None, clock.timestamp())
         line["earlier"] = []
-        self._last = line, clock.now_ms()
+        self._last = status.Last(line, clock.now_ms())
         return {"result": line, "units": {}}

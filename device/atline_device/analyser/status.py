@@ -1,23 +1,34 @@
 """What a screen needs to know of the instrument and the product."""
 
+from typing import NamedTuple
+
 from atline_device.analyser import clock
 from atline_device.analyser.products import Shelf
 from atline_device.control.replies import Instrument, Limited, Noted, Reply, Status
 from atline_device.core.counting import Counting
 from atline_device.core.cycle import Cycle
 from atline_device.core.driver import Identity
-from atline_device.core.events import DARK, WHITE, Note
+from atline_device.core.events import CHECK, DARK, WHITE, Note
 from atline_device.core.photometry import Photometry
 from atline_device.core.records import Record
 from atline_device.core.references import HOW
 from atline_shared import Reason
+from atline_shared.verdicts import FAULT
+
+
+class Last(NamedTuple):
+    """The run's last result. It is `superseded` when something that it rests on is replaced."""
+
+    line: Record
+    made_ms: int
+    superseded: str | None = None
 
 
 def of(
     cycle: Cycle,
     shelf: Shelf,
     full: Reason | None,
-    last: tuple[Record, int] | None,
+    last: Last | None,
     heartbeat: int,
     journal: str,
 ) -> Status:
@@ -43,8 +54,9 @@ def of(
         "repacks": None,
         "check": None,
         "alarm": analysis.alarm if isinstance(analysis, Counting) else None,
-        "last": last[0] if last else None,
-        "last_age_s": (now_ms - last[1]) / 1000 if last else None,
+        "last": last.line if last else None,
+        "last_age_s": (now_ms - last.made_ms) / 1000 if last else None,
+        "stale": None,
     }
     if obstacle or not cycle.identity:
         found["state"] = "blocked" if obstacle else "starting"
@@ -58,22 +70,42 @@ def of(
         }
     if isinstance(analysis, Photometry):
         _add_routine(found, analysis, cycle.settings.repacks, now_ms)
+    found["stale"] = _stale(found, last)
     return found
 
 
 def _add_routine(found: Status, analysis: Photometry, repacks: int, now_ms: int) -> None:
-    found["repacks"] = {"taken": len(analysis.packs), "of": repacks, "sample": analysis.packed}
-    if analysis.referenced:
-        left_s = {k: -(-analysis.references.left_ms(k, now_ms) // 1000) for k in (DARK, WHITE)}
+    found["repacks"] = {
+        "taken": analysis.repacks.taken,
+        "of": repacks,
+        "sample": analysis.repacks.sample,
+    }
+    if references := analysis.references:
+        left_s = {k: -(-references.left_ms(k, now_ms) // 1000) for k in (DARK, WHITE)}
         found["references_left_s"] = left_s
         found["references_due"] = [{"command": k, "how": HOW[k]} for k in left_s if not left_s[k]]
     if product := analysis.product:
-        sample, left_ms = analysis.checks.sample(product), analysis.checks.left_ms(product, now_ms)
+        sample = analysis.checks.sample(product) if analysis.checks else None
+        left_ms = analysis.checks.left_ms(product, now_ms) if analysis.checks else None
         found["check"] = {
-            "state": analysis.checks.state(product, now_ms),
+            "state": analysis.check_state(product, now_ms),
             "sample": sample["sample"] if sample else None,
             "due_in_s": left_ms and -(-left_ms // 1000),
         }
+
+
+def _stale(found: Status, last: Last | None) -> str | None:
+    """Why the last result no longer speaks for what is in the analyser, whatever its age."""
+    if last is None:
+        return "nothing has been measured since the analyser started"
+    if last.superseded:
+        return last.superseded
+    if found["obstacle"] and not (last.line["verdict"] == FAULT or last.line["kind"] == CHECK):
+        return found["obstacle"]
+    packing = found["repacks"] and found["repacks"]["taken"]
+    if found["trigger"] == "command" and (packing or found["state"] == "measuring"):
+        return "the next sample is being measured"
+    return None
 
 
 def instrument(identity: Identity, cycle: Cycle) -> Instrument:

@@ -10,6 +10,7 @@ from atline_device.bundle.board import Board
 from atline_device.bundle.code import modules_for, write_code
 from atline_device.bundle.footprint import heap_needed
 from atline_device.bundle.trimming import OURS
+from atline_device.core import basis
 from atline_device.core.cycle import Cycle
 from atline_device.core.product import Product
 from atline_device.core.settings import Settings
@@ -82,8 +83,9 @@ def write(output: Path, settings: Settings, path: Path | None, baud: int, board:
     model = load_model(path) if path else None
     # The cycle refuses a model that does not suit the instrument.
     cycle = Cycle(settings, Product(settings, model) if model else None)
-    if path and model:
+    if path and model and cycle.analysis.product:
         _check_model(model, path)
+        basis.vet(settings, cycle.analysis.product, [model.product])
     with tempfile.TemporaryDirectory() as temporary:
         draft = Path(temporary) / "bundle"
         code_bytes = write_code(modules_for(cycle, model), draft)

@@ -46,13 +46,16 @@ def _imports(statements: list[ast.stmt], package: str) -> Iterator[str]:
 
 def modules_for(cycle: Cycle, model: Model | None) -> list[str]:
     """The portable modules that this instrument and model need, and no others."""
-    parts = (cycle.driver, cycle.analysis, model, model and model.classifier)
+    analysis = cycle.analysis
+    parts = [cycle.driver, analysis, model, model and model.classifier]
+    parts += [getattr(analysis, "references", None)]
     waiting = ["atline_device.board.run", *(type(part).__module__ for part in parts if part)]
     waiting += (
         []
         if cycle.settings.instrument in BUILT_IN
         else [cycle.settings.instrument.partition(":")[0]]
     )
+    waiting += ["atline_device.core.basis"] * (cycle.settings.moisture_basis is not None)
     needed: set[str] = set()
     while waiting:
         module = waiting.pop()

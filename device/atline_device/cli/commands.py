@@ -60,7 +60,7 @@ def live_status(config: Config) -> Status:
 
 
 def ask_run(config: Config, request: Mapping[str, object]) -> Reply:
-    return control.ask(config.folder, {**request, "operator": config.operator})
+    return control.ask(config.folder, {"operator": config.operator, **request})
 
 
 @contextmanager

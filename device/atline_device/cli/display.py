@@ -4,13 +4,13 @@ import json
 import math
 import os
 import sys
+from collections import Counter
 from collections.abc import Mapping
 from datetime import datetime
 
 from atline_device.config.run import Config
-from atline_device.control.replies import Instrument, Reply, Status
-from atline_device.core.check_sample import NEVER_CHECKED
-from atline_device.core.events import CHECK, REFUSED
+from atline_device.control.replies import Instrument, Preview, Reply, Status
+from atline_device.core.events import CHECK, NEVER_CHECKED, REFUSED
 from atline_device.core.records import Record
 from atline_device.journal.export import adjustment_text
 from atline_shared import AtlineError
@@ -95,6 +95,20 @@ def _remarks(record: Record) -> str:
     return f"[{'; '.join(remarks)}]" if remarks else ""
 
 
+def preview_lines(found: Preview) -> list[str]:
+    lines = []
+    if moved := [f"{m['name']} {m['then']} in place of {m['now']}" for m in found["check_values"]]:
+        same = found["check_now"] == found["check_then"]
+        state = f"the check would {'stay' if same else 'become'} '{found['check_then']}'"
+        lines.append(sentence(f"the last check would read {', '.join(moved)}, and {state}"))
+    if found["results"]:
+        ways = Counter(f"{each['now']} to {each['then']}" for each in found["changed"])
+        changes = " and ".join(f"{count} would go from {way}" for way, count in ways.items())
+        changes = changes or "none would change its verdict"
+        lines.append(f"Of the last {found['results']} result(s), {changes}.")
+    return lines
+
+
 def product_lines(models: dict[str, str], selected: str | None) -> list[str]:
     return [
         printable(f"{'*' if name == selected else ' '} {digest[:12]}  {name}")
@@ -134,6 +148,7 @@ def status_lines(status: Status) -> list[str]:
     if status["alarm"]:
         lines.append(sentence(f"alarm: {status['alarm']}. Run `atline-device acknowledge`"))
     if status["last"]:
-        lines.append(f"The last result, {status['last_age_s']:.0f} s ago:")
+        stale = f", is stale, as {status['stale']}" if status["stale"] else ""
+        lines.append(printable(f"The last result, {status['last_age_s']:.0f} s ago{stale}:"))
         lines.append(result_line(status["last"], {}))
     return lines

@@ -1,6 +1,7 @@
 """The commands that install, choose, adjust and check a product."""
 
 import os
+import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -11,11 +12,12 @@ from atline_device.analyser.products import ModelFile, Products
 from atline_device.cli import display
 from atline_device.cli.commands import Declare, argument, command, live_status, reaching
 from atline_device.config.run import Config
-from atline_device.control.requests import ADJUST, DEFINE, INSTALL, ROLLBACK, SELECT
+from atline_device.control.requests import ADJUST, DEFINE, INSTALL, PREVIEW, ROLLBACK, SELECT
 from atline_device.core.events import CHECK
 from atline_device.core.settings import Settings
 from atline_shared import AtlineError
 from atline_shared.lists import by_name
+from atline_shared.text import tell
 from atline_shared.verdicts import PASS
 
 _PRODUCT = argument("--product", metavar="NAME", help="default: the one selected")
@@ -23,6 +25,11 @@ _PRODUCT = argument("--product", metavar="NAME", help="default: the one selected
 
 def _list(flag: str, summary: str) -> Declare:
     return argument(flag, action="append", default=[], metavar="fat=X,water=Y", help=summary)
+
+
+def _signed(config: Config) -> dict[str, object]:
+    """Only the flag signs a change. The TOML file's operator is whoever is on shift."""
+    return {"operator": config.source.flags["operator"]}
 
 
 def _change(config: Config, request: Mapping[str, object]) -> None:
@@ -41,7 +48,7 @@ def install(config: Config, given: Namespace) -> None:
     content = ModelFile.load(given.file).content
     request = {"command": INSTALL, "product": given.product, "standby": given.standby}
     with reaching(config, measuring=False) as ask, _beside_journal(config, content) as path:
-        display.answer(ask(request | {"path": str(path)}), config)
+        display.answer(ask(request | _signed(config) | {"path": str(path)}), config)
 
 
 @contextmanager
@@ -62,7 +69,7 @@ def _beside_journal(config: Config, content: bytes) -> Iterator[Path]:
 @command("", _PRODUCT)
 def rollback(config: Config, given: Namespace) -> None:
     """Undo a product's last install."""
-    _change(config, {"command": ROLLBACK, "product": given.product})
+    _change(config, {"command": ROLLBACK, "product": given.product} | _signed(config))
 
 
 def _one_or_none(parser: ArgumentParser) -> None:
@@ -92,13 +99,26 @@ def product(config: Config, given: Namespace) -> None:
     "--bias fat=X --reason TEXT",
     _list("--bias", "the whole bias, which replaces any earlier bias and slope"),
     _list("--slope", "default 1"),
+    argument("--dry-run", action="store_true", help="only show what it would change"),
     argument("--reason", required=True, metavar="TEXT", help="for the journal"),
     _PRODUCT,
 )
 def adjust(config: Config, given: Namespace) -> None:
     """Show slope × prediction + bias from now on."""
     request = {"command": ADJUST, "product": given.product, "reason": given.reason}
-    _change(config, request | {"bias": by_name(given.bias), "slope": by_name(given.slope)})
+    request |= {"bias": by_name(given.bias), "slope": by_name(given.slope), **_signed(config)}
+    with reaching(config, measuring=False) as ask:
+        found = ask(request | {"command": PREVIEW})["preview"]
+        if given.dry_run:
+            display.show(found, [*display.preview_lines(found), "Nothing was changed."], config)
+            return
+        for line in display.preview_lines(found):
+            tell(line)
+        if found["check_then"] == "failed" != found["check_now"] and sys.stdin.isatty():
+            tell("Measuring would stop until that is put right. Type yes to adjust anyway.")
+            if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+                raise AtlineError("nothing was changed.")
+        display.answer(ask(request), config)
 
 
 @command(
@@ -117,7 +137,7 @@ def check_sample(config: Config, given: Namespace) -> int:
     sample |= {key: by_name(getattr(given, key)) for key in ("warning", "action")}
     sample = {k: v for k, v in (sample | {"values": by_name(given.value)}).items() if v}
     if given.set:
-        _change(config, {"command": DEFINE, **sample})
+        _change(config, {"command": DEFINE, **sample, **_signed(config)})
         return 0
     if sample:
         raise AtlineError("those options describe the check sample. Use `check-sample set`.")

@@ -9,6 +9,7 @@ from atline_device import journal
 from atline_device.cli import display
 from atline_device.cli.commands import OUTPUT, argument, command
 from atline_device.config.run import Config
+from atline_device.core.events import REPACK
 from atline_device.journal.export import write_csv
 from atline_shared import AtlineError
 from atline_shared.text import printable, sentence
@@ -26,11 +27,13 @@ def export(config: Config, _: Namespace) -> None:
             raise AtlineError(f"{reader.path}: a record is damaged. Run `verify`.") from None
 
 
-@command(shared="data json")
-def log(config: Config, _: Namespace) -> None:
+@command(
+    "", argument("--all", action="store_true", help="list each repack too"), shared="data json"
+)
+def log(config: Config, given: Namespace) -> None:
     """List references, installs, adjustments, checks and alarms."""
     with journal.reading(config.folder) as reader:
-        for note in reader.notes():
+        for note in (each for each in reader.notes() if given.all or each.kind != REPACK):
             line = f"{note.time}  {note.operator or '-':<12}  {note.message}"
             display.show(note._asdict(), [printable(line)], config)
 

@@ -72,11 +72,33 @@ class Status(Obstructed):
     alarm: str | None
     last: Record | None
     last_age_s: float | None
+    stale: str | None
 
 
 class Noted(Obstructed):
     kind: str
     message: str
+
+
+class Moved(TypedDict):
+    name: str
+    now: str
+    then: str
+
+
+class Rejudged(TypedDict):
+    seq: int
+    sample: str
+    now: str | None
+    then: str | None
+
+
+class Preview(TypedDict):
+    check_now: str
+    check_then: str
+    check_values: list[Moved]
+    results: int
+    changed: list[Rejudged]
 
 
 class Reply(TypedDict, total=False):
@@ -87,4 +109,5 @@ class Reply(TypedDict, total=False):
     note: Noted
     instrument: Instrument
     status: Status
+    preview: Preview
     error: str

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from atline_device.core.events import ACKNOWLEDGE, CHECK, DARK, MEASURE, WHITE
+from atline_device.core.events import ACKNOWLEDGE, ADJUSTED, CHECK, DARK, MEASURE, WHITE
 from atline_device.core.options import Options, choice, declared, number, option, parsed, switch
 
-NAME, STATUS = "name", "status"
-INSTALL, ROLLBACK, SELECT, ADJUST, DEFINE = "install", "rollback", "select", "adjust", "define"
+NAME, STATUS, PREVIEW = "name", "status", "preview"
+INSTALL, ROLLBACK, SELECT, ADJUST, DEFINE = "install", "rollback", "select", ADJUSTED, "define"
 MEASURING = (MEASURE, CHECK, DARK, WHITE, ACKNOWLEDGE)
 CHANGING = (INSTALL, ROLLBACK, SELECT, ADJUST, DEFINE)
 SLOPES = (0.5, 2.0)  # A judgement: beyond these the model is wrong, not merely off.
@@ -33,7 +33,7 @@ def _by_name(parse: Any) -> Any:
 
 
 class Request(Options):
-    command = option("", choice(*MEASURING, *CHANGING, NAME, STATUS))
+    command = option("", choice(*MEASURING, *CHANGING, NAME, STATUS, PREVIEW))
     operator: str = _line(200)
     sample: str = _line(200)
     product: str | None = _line(200)  # None selects no product.

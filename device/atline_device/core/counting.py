@@ -112,6 +112,9 @@ class Counting:
     def obstacle(self, now_ms: int, kind: str = MEASURE) -> "Reason | None":
         return None
 
+    def lapse(self, now_ms: int) -> "list[Measurement]":
+        return []
+
     def take(
         self, command: "Command", event: "Reading | Count | Fault", now_ms: int
     ) -> "list[Note | Measurement]":

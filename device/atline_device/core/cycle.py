@@ -1,6 +1,6 @@
 """The measuring cycle: when to identify and to measure, and whose command that serves."""
 
-from atline_device.core.driver import COUNTS, Fault, Identity, Idle, Unidentified
+from atline_device.core.driver import COUNTS, INTENSITY, Fault, Identity, Idle, Unidentified
 from atline_device.core.drivers import driver_class
 from atline_device.core.events import ACKNOWLEDGE, CHECK, MEASURE, Command, Measurement, Note
 from atline_shared import AtlineError, Reason
@@ -21,12 +21,12 @@ RETRY_MS = 1000  # An analyser that cannot measure says so this often, which flo
 _IDENTIFY = Command("identify")
 
 
-def _analysis(settings: "Settings", counter: bool) -> "Counting | Photometry":
+def _analysis(settings: "Settings", quantity: str) -> "Counting | Photometry":
     """Each is imported only when it is wanted, as a board holds just the one."""
-    if not counter:
+    if quantity != COUNTS:
         from atline_device.core.photometry import Photometry
 
-        return Photometry(settings)
+        return Photometry(settings, quantity == INTENSITY)
     from atline_device.core.counting import Counting
 
     return Counting(settings)
@@ -50,7 +50,7 @@ class Cycle:
         self.counter = kind.gives(settings) == COUNTS
         if self.counter and product and product.model.kind == "counts" and not settings.interval:
             settings = settings.but(interval=product.model.interval_s)
-        self.settings, self.analysis = settings, _analysis(settings, self.counter)
+        self.settings, self.analysis = settings, _analysis(settings, kind.gives(settings))
         self.identity: Identity | None = None
         self.routine = Command(MEASURE)  # What the cycle does of its own accord. It may be named.
         self.command: Command | None = None  # Accepted, and not yet answered.
@@ -106,6 +106,8 @@ class Cycle:
         return self.identity is not None and self.command is None
 
     def step(self, received: bytes, now_ms: int) -> "tuple[bytes, list[Happening]]":
+        if self.identity:
+            self._events += self.analysis.lapse(now_ms)
         if not (self._busy or self._events):
             self._start(now_ms)
         to_send = b""
@@ -183,7 +185,7 @@ class Cycle:
     def _take(self, command: Command, answer: "Reading | Count | Fault", now_ms: int) -> None:
         events = self.analysis.take(command, answer, now_ms)
         for event in events:
-            event.operator = command.operator
+            event.operator = event.operator or command.operator
         if events and command is self.command:
             events[-1].command, self.command = command, None
         self._events += events

@@ -1,6 +1,6 @@
 """What goes into the measuring cycle beside bytes, and what comes out of it."""
 
-from atline_shared.verdicts import FAULT, Evaluation, judge
+from atline_shared.verdicts import FAULT, PASS, WARN, Evaluation, judge
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,8 +16,10 @@ MEASURE, CHECK, DARK, WHITE, ACKNOWLEDGE = "measure", "check", "dark", "white", 
 ALARM, MONITOR_RESET, REPACK, REFUSED = "alarm", "monitor reset", "repack", "refused"
 CHECK_SET, CHECK_PASSED = "check sample", "check passed"
 CHECK_WARNING, CHECK_FAILED = "check warning", "check failed"
+ADJUSTED, NEVER_CHECKED = "adjust", "never checked"
 # The notes that an analysis needs: the last of each kind and subject.
-LASTING = (DARK, WHITE, ALARM, ACKNOWLEDGE, CHECK_SET, CHECK_PASSED, CHECK_WARNING, CHECK_FAILED)
+CHECKING = (ADJUSTED, CHECK_SET, CHECK_PASSED, CHECK_WARNING, CHECK_FAILED)
+LASTING = (DARK, WHITE, REFUSED, ALARM, ACKNOWLEDGE) + CHECKING
 
 
 class Command:
@@ -89,6 +91,11 @@ def faulted(
     return Measurement(judge(Evaluation(fault=reason)), product, sample, (), raw)
 
 
+def goes_on(verdict: "str | None", kind: str = Measurement.kind) -> bool:
+    """Whether a result releases product, for as long as it is not stale."""
+    return verdict in (PASS, WARN) and kind != CHECK
+
+
 def record(
     seq: "int | None",
     time: str,
@@ -99,4 +106,5 @@ def record(
 ) -> "Record":
     line: Any = {"seq": seq, "time": time, "sample": sample, "verdict": verdict}
     line.update(outcome, model=model)  # MicroPython cannot unpack one dictionary in another.
+    line["go_on"] = goes_on(verdict, outcome["kind"])
     return line  # type: ignore[no-any-return]

@@ -1,19 +1,20 @@
 """From a photometer's readings to results: references, repacks, then the model."""
 
-from atline_device.core.check_sample import CheckSamples
-from atline_device.core.driver import INTENSITY, Fault, InstrumentError, Reading
+from atline_device.core.driver import Fault, InstrumentError, Reading
 from atline_device.core.events import (
     CHECK,
+    CHECKING,
     DARK,
     MEASURE,
+    NEVER_CHECKED,
+    REFUSED,
     REPACK,
     WHITE,
     Measurement,
     Note,
     faulted,
 )
-from atline_device.core.references import References
-from atline_device.core.repacks import average, compare
+from atline_device.core.repacks import Repacks
 from atline_shared import AtlineError, Evaluation, Reason, judge, reading_fault
 from atline_shared.instrument_settings import conflict
 
@@ -21,9 +22,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from atline_device.core.check_sample import CheckSamples
     from atline_device.core.driver import Count, Identity, Raw
     from atline_device.core.events import Command
     from atline_device.core.product import Product
+    from atline_device.core.references import References
     from atline_device.core.settings import Settings
 
 
@@ -40,15 +43,20 @@ def _columns(model: "Any", identity: "Identity") -> "list[int]":
 
 
 class Photometry:
-    def __init__(self, settings: "Settings") -> None:
-        self._settings = settings
+    """References and check samples are imported only when wanted, to spare a board."""
+
+    def __init__(self, settings: "Settings", intensities: bool) -> None:
+        self._settings, self.repacks = settings, Repacks(settings)
         self.product: Product | None = None
         self.units: dict[str, str] = {}
-        self.references, self.checks = References(settings), CheckSamples()
-        self.referenced = False
+        self.checks: CheckSamples | None = None
+        self.references: References | None = None
+        if intensities:
+            from atline_device.core.references import References as Taken
+
+            self.references = Taken(settings)
         self._columns: list[int] = []
-        self.packs: list[tuple[Reading, Evaluation]] = []
-        self._packing = MEASURE  # What the packs are of: a sample, or the check sample.
+        self._instrument: list[object] = []
 
     def vet(self, product: "Product", identity: "Identity | None") -> None:
         if identity:
@@ -57,109 +65,135 @@ class Photometry:
     def use(self, product: "Product | None", identity: "Identity | None") -> "list[Note]":
         if product and identity:
             self._columns = _columns(product.model, identity)
-        self.product, self.packs = product, []
+        self.product = product
         self.units = {c.name: c.unit for c in product.constituents} if product else {}
-        return []
+        if not (identity and self.repacks.taken):
+            return []
+        # A result would be filed under the new product, so a note says that the set has ended.
+        return [Note(REPACK, self.repacks.end("the product or its adjustment changed").text)]
 
     def adopt(self, identity: "Identity") -> "list[Note]":
-        self.referenced = identity.quantity == INTENSITY
-        self.references.adopt(identity)
-        if self.referenced:  # It changes what readings mean, though not what references do.
+        if self.references:
+            self.references.adopt(identity)
+            # It changes what readings mean, though not what references do.
             identity.settings = dict(identity.settings, readout=self._settings.readout)
+        self._instrument[:] = [identity.name, identity.serial, identity.settings]
         if self.product:
             self._columns = _columns(self.product.model, identity)
         return []
 
     def recall(self, note: Note, at_ms: "int | None") -> None:
-        (self.references if note.kind in (DARK, WHITE) else self.checks).recall(note, at_ms)
+        if note.kind == REPACK:
+            self.repacks.recall(note)
+        elif note.kind in (DARK, WHITE, REFUSED):
+            if self.references:
+                self.references.recall(note, at_ms)
+        elif note.kind in CHECKING:
+            from atline_device.core.check_sample import CheckSamples
+
+            self.checks = self.checks or CheckSamples(self._instrument)
+            self.checks.recall(note, at_ms)
 
     def admit(self, command: "Command") -> None:
         if command.kind == CHECK:
-            sample = self.checks.sample(self.product) if self.product else None
+            sample = self.checks.sample(self.product) if self.product and self.checks else None
             if sample is None:
                 raise AtlineError("no check sample is set. Use `atline-device check-sample set`.")
             command.sample = sample["sample"]
-        elif command.kind != MEASURE and not self.referenced:
+        elif command.kind != MEASURE and not self.references:
             raise AtlineError("this instrument gives absorbances, and takes no references.")
 
     def acknowledge(self) -> "list[Note]":
         raise AtlineError("only a counter has alarms to acknowledge.")
 
     def obstacle(self, now_ms: int, kind: str = MEASURE) -> "Reason | None":
-        obstacle = self.references.missing(now_ms) if self.referenced else None
-        if self.product and kind == MEASURE:
+        obstacle = self.references.missing(now_ms) if self.references else None
+        if self.product and self.checks and kind == MEASURE:
             return obstacle or self.checks.obstacle(self.product)
         return obstacle
+
+    def check_state(self, product: "Product", now_ms: int) -> str:
+        return self.checks.state(product, now_ms) if self.checks else NEVER_CHECKED
+
+    def lapse(self, now_ms: int) -> "list[Measurement]":
+        """What follows from time alone: a set of repacks that was left waiting ends in a fault."""
+        why = self.repacks.overdue(now_ms)
+        return [self._end_repacks(why, now_ms)] if why else []
 
     def take(
         self, command: "Command", event: "Reading | Count | Fault", now_ms: int
     ) -> "list[Note | Measurement]":
         """What follows from an answer. Nothing does while the command needs further scans."""
         assert isinstance(event, (Reading, Fault))
-        if command.kind in (DARK, WHITE):
+        if self.references and command.kind in (DARK, WHITE):
             note = self.references.take(command.kind, event, now_ms)
-            return [note] if note else []
+            # Repacks against two references would not be of one reading.
+            broken = note and self.repacks.taken and note.detail
+            ended: list[Note | Measurement] = []
+            if broken:
+                ended.append(self._end_repacks("a reference was taken", now_ms))
+            return ended + [note] if note else []
         event.sample = command.sample or event.sample
         events: list[Note | Measurement] = []
-        if self.packs and (command.kind != self._packing or event.sample not in ("", self.packed)):
-            text = f"another sample came after only {len(self.packs)} of {self._settings.repacks}"
-            events.append(self._fault(Reason("repacks_unfinished", text + " repacks"), now_ms))
-        self._packing = command.kind
+        if self.repacks.taken and not self.repacks.belongs(command.kind, event.sample):
+            events.append(self._end_repacks("another sample came", now_ms))
         # A printed line may be long awaited, so an obstacle may have come up since the request.
         reason = event if isinstance(event, Fault) else self.obstacle(now_ms, command.kind)
         if isinstance(event, Reading) and not reason:
-            event = self.references.apply(event) if self.referenced else event
-            evaluation = self._evaluate(event)
+            if self.references:
+                event = self.references.apply(event, self.product, events, now_ms)
+            evaluation = self._evaluate(event, command.kind)
             if isinstance(event, Reading) and not evaluation.fault:
-                return events + self._pack(event, evaluation, now_ms)
+                return events + self._pack(command, event, evaluation, now_ms)
             reason = evaluation.fault
         assert reason
-        return events + [self._fault(reason, now_ms, event.sample, event.raw)]
+        sample = event.sample or self.repacks.sample
+        self.repacks.clear()
+        return events + [self._fault(reason, command.kind, sample, event.raw or {}, now_ms)]
 
-    @property
-    def packed(self) -> str:
-        """The name of the sample whose repacks are being taken."""
-        return self.packs[0][0].sample if self.packs else ""
+    def _end_repacks(self, why: str, now_ms: int) -> Measurement:
+        kind, sample, operator = self.repacks.kind, self.repacks.sample, self.repacks.operator
+        made = self._fault(self.repacks.end(why), kind, sample, {}, now_ms)
+        made.operator = operator
+        return made
 
     def _fault(
-        self, reason: Reason, now_ms: int, sample: str = "", raw: "Raw | None" = None
+        self, reason: Reason, kind: str, sample: str, raw: "Raw", now_ms: int
     ) -> Measurement:
-        made, self.packs = faulted(reason, self.product, sample or self.packed, raw or {}), []
-        return self._stamped(made, now_ms)
+        return self._stamped(faulted(reason, self.product, sample, raw), kind, now_ms)
 
     def _pack(
-        self, reading: Reading, evaluation: Evaluation, now_ms: int
+        self, command: "Command", reading: Reading, evaluation: Evaluation, now_ms: int
     ) -> "list[Note | Measurement]":
-        wanted, product = self._settings.repacks, self.product
-        self.packs.append((reading, evaluation))
-        if len(self.packs) < wanted:
-            message = f"repack {len(self.packs)} of {wanted} is taken. Repack, and measure again"
-            return [Note(REPACK, message, {"sample": self.packed, "reading": reading.values})]
-        sample, packs, self.packs = self.packed, self.packs, []
+        product, checks, kind = self.product, self.checks, command.kind
         spread: dict[str, float] = {}
         findings: list[Reason] = []
-        if wanted > 1:
-            rows, evaluations = [pack.values for pack, _ in packs], [each for _, each in packs]
-            spread, findings = compare(rows, evaluations, self._settings.repack_limit)
-            reading = Reading(average(rows), sample, {"repacks": [pack.raw for pack, _ in packs]})
-            evaluation = self._evaluate(reading)
+        if self._settings.repacks > 1:
+            prompt = self.repacks.add(command, reading, evaluation, now_ms)
+            if prompt:
+                return [prompt]
+            reading, spread, findings = self.repacks.conclude()
+            evaluation = self._evaluate(reading, kind)
         events: list[Note | Measurement] = []
-        if product and self._packing == CHECK:
-            result = judge(evaluation, findings + self.checks.compare(product, judge(evaluation)))
-            events.append(self.checks.conclude(product, result, now_ms))
+        if product and checks and kind == CHECK:
+            result = judge(evaluation, findings + checks.compare(product, judge(evaluation)))
+            events.append(checks.conclude(product, result, self._own(reading), now_ms))
         else:
-            standing = self.checks.findings(product, now_ms) if product else []
+            standing = checks.findings(product, now_ms) if product and checks else []
             result = judge(evaluation, findings + standing)
-        made = Measurement(result, product, sample, reading.values, reading.raw, spread)
-        return events + [self._stamped(made, now_ms)]
+        made = Measurement(result, product, reading.sample, reading.values, reading.raw, spread)
+        return events + [self._stamped(made, kind, now_ms)]
 
-    def _stamped(self, made: Measurement, now_ms: int) -> Measurement:
-        made.check = self.checks.state(self.product, now_ms) if self.product else None
-        if self._packing == CHECK:
+    def _stamped(self, made: Measurement, kind: str, now_ms: int) -> Measurement:
+        made.check = self.check_state(self.product, now_ms) if self.product else None
+        if kind == CHECK:
             made.kind = CHECK
         return made
 
-    def _evaluate(self, reading: "Reading | Fault") -> Evaluation:
+    def _own(self, reading: Reading) -> "list[float]":
+        return [reading.values[column] for column in self._columns]
+
+    def _evaluate(self, reading: "Reading | Fault", kind: str) -> Evaluation:
         if isinstance(reading, Fault):
             return Evaluation(fault=reading)
         # One or two channels cannot show that a frame is flat, but the rest of the frame can.
@@ -167,5 +201,4 @@ class Photometry:
         fault = reading_fault(reading.values) if few else None
         if fault or self.product is None:
             return Evaluation(fault=fault)
-        own = [reading.values[column] for column in self._columns]
-        return self.product.evaluate(own, self._packing != CHECK)
+        return self.product.evaluate(self._own(reading), kind != CHECK)

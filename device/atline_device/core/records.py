@@ -43,6 +43,7 @@ class Record(Outcome):
     sample: str
     verdict: str | None
     model: str | None
+    go_on: bool
     earlier: NotRequired[list[Attempt]]
     uptime_ms: NotRequired[int]
 
@@ -55,6 +56,13 @@ class CheckSample(TypedDict):
     hours: float
 
 
+class Check(TypedDict):
+    model: str
+    reading: NotRequired[list[float]]  # atline 0.1.0 kept neither this nor `of`.
+    of: NotRequired[list[object]]  # The check sample's name and values, and the instrument.
+
+
 class Reference(TypedDict):
+    confirmed: NotRequired[bool]  # A white is confirmed once it has been seen twice.
     values: list[float]
     setup: list[object]  # The instrument's name, serial number, channels and settings.

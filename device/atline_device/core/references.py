@@ -10,7 +10,10 @@ from atline_shared.channels import describe
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from atline_device.core.driver import Identity
+    from atline_device.core.product import Product
     from atline_device.core.records import Reference
     from atline_device.core.settings import Settings
 
@@ -20,6 +23,8 @@ LEAST_WHITE = 10  # Times the floor, which leaves room for an absorbance of 1.
 MOST_DARK = 0.1  # Of white. Any more, and something was in the beam.
 MOST_CHANGE = 0.1  # Between one white and the next, unless the operator confirms it.
 MOST_UNREST = 0.05  # Between the scans of one white.
+LIKE_WHITE = 0.98  # Of white. Hardly any product is as bright as a tile.
+DOUBT_MS = 300_000  # A second look confirms a white only if it comes within five minutes.
 FROZEN = "no change when the lamp is switched: the sensor is frozen, or the lamp is dead"
 
 
@@ -36,7 +41,6 @@ class References:
         self._reflectance = settings.readout == "reflectance"
         self._taken: dict[str, tuple[Reference, int | None]] = {}
         self._scans: list[list[float]] = []
-        self._doubted: list[float] | None = None
         self._setup: list[object] = []
 
     def adopt(self, identity: "Identity") -> None:
@@ -45,10 +49,14 @@ class References:
 
     def recall(self, note: Note, taken_ms: "int | None") -> None:
         """A reference whose age cannot be known, with `taken_ms` None, has expired."""
-        self._taken[note.kind] = (note.detail, taken_ms)
+        if note.kind == WHITE:
+            self._taken.pop(REFUSED, None)
+        if note.detail:  # A refusal has one only if it casts doubt on the white.
+            self._taken[note.kind] = (note.detail, taken_ms)
 
     def left_ms(self, kind: str, now_ms: int) -> int:
-        taken_ms = self._taken[kind][1] if self._values(kind) else None
+        holds = self._values(kind) and not (kind == WHITE and self._values(REFUSED))
+        taken_ms = self._taken[kind][1] if holds else None
         return 0 if taken_ms is None else max(0, taken_ms + self._life_ms - now_ms)
 
     def missing(self, now_ms: int) -> "Reason | None":
@@ -56,6 +64,7 @@ class References:
         for kind in (DARK, WHITE):
             if not self.left_ms(kind, now_ms):
                 state = "has expired" if self._values(kind) else "is missing"
+                state = "is in doubt" if kind == WHITE and self._values(REFUSED) else state
                 text = f"the {kind} reference {state}. {HOW[kind]}"
                 return Reason("dark_due" if kind == DARK else "white_due", text)
         return None
@@ -73,13 +82,14 @@ class References:
         objection = self._objection(kind, values, scans, now_ms)
         if objection:
             return Note(REFUSED, f"the {kind} reference was not taken: {objection}")
-        note = Note(
-            kind, f"the {kind} reference is taken", {"values": values, "setup": self._setup}
-        )
-        self.recall(note, now_ms)
-        return note
+        if kind == WHITE:
+            return self._take_white(values, now_ms)
+        return self._keep(DARK, "the dark reference is taken", values, now_ms)
 
-    def apply(self, reading: Reading) -> "Reading | Fault":
+    def apply(
+        self, reading: Reading, product: "Product | None", events: "list[Any]", now_ms: int
+    ) -> "Reading | Fault":
+        """The referenced reading. If it casts doubt on the white, a note is added to `events`."""
         dark, white = self._values(DARK), self._values(WHITE)
         raw = dict(reading.raw, dark=dark, white=white)
         if not any(reading.values):
@@ -90,6 +100,14 @@ class References:
             text = f"too little light at {self._weakest(light)}: {cause}"
             return Fault("too_dark", text, reading.sample, raw)
         ratios = [value / (full - zero) for value, full, zero in zip(light, white, dark)]
+        brightness = sum(ratios) / len(ratios)
+        if brightness > LIKE_WHITE and not (self._confirmed() or self._allows(product, ratios)):
+            text = "the sample is as bright as the white reference, or brighter. Either the tile "
+            text += "is in place, or a sample was taken as white. If so, take the white again"
+            if brightness > 1 + MOST_CHANGE:
+                message = "the white reference is withdrawn, as a sample is brighter"
+                events.append(self._keep(REFUSED, message, white, now_ms))
+            return Fault("like_white", text, reading.sample, raw)
         values = ratios if self._reflectance else [-log10(ratio) for ratio in ratios]
         return Reading(values, reading.sample, raw)
 
@@ -114,14 +132,49 @@ class References:
             pair = {kind: values, other: self._values(other)}
             if any(abs(dark) > MOST_DARK * white for dark, white in zip(pair[DARK], pair[WHITE])):
                 return "dark is too like white. Block the beam, and take the dark reference again"
-        return self._doubt(values) if kind == WHITE else None
+        return None
 
-    def _doubt(self, white: "list[float]") -> "str | None":
-        """A sample mistaken for the tile would shift every later result."""
-        before, doubted, self._doubted = self._values(WHITE), self._doubted, None
-        change = _change(white, before) if before else 0
-        if change <= MOST_CHANGE or (doubted and _change(white, doubted) <= MOST_UNREST):
-            return None
-        self._doubted = white
-        advice = "If the clean white tile is in place, take it again to confirm"
-        return f"it differs from the last by {100 * change:.0f}%. {advice}"
+    def _take_white(self, white: "list[float]", now_ms: int) -> Note:
+        """A sample mistaken for the tile would shift every later result.
+
+        So a white that differs from the last stops measuring, until one of the two is seen again.
+        A first white has nothing to go by, and gives way at once to a brighter one.
+        """
+        before, doubted = self._values(WHITE), self._values(REFUSED)
+        change, message = _change(white, before) if before else 0, "the white reference is taken"
+        doubted_ms = self._taken[REFUSED][1] if doubted else None
+        recent = doubted_ms is not None and now_ms - doubted_ms <= DOUBT_MS
+        if change <= MOST_CHANGE or (recent and _change(white, doubted) <= MOST_UNREST):
+            return self._keep(WHITE, message, white, now_ms, bool(before))
+        if sum(white) > sum(before) and not self._confirmed():
+            message += f". It is {100 * change:.0f}% brighter than the last, which may have been "
+            return self._keep(
+                WHITE, message + "a sample: distrust the results since", white, now_ms
+            )
+        message = (
+            f"the white reference was not taken: it differs from the last by {100 * change:.0f}"
+        )
+        advice = "%. If the clean white tile is in place, take it again to confirm"
+        return self._keep(REFUSED, message + advice, white, now_ms)
+
+    def _keep(
+        self, kind: str, message: str, values: "list[float]", now_ms: int, confirmed: bool = False
+    ) -> Note:
+        detail = {"values": values, "setup": self._setup, "confirmed": confirmed}
+        note = Note(kind, message, detail, WHITE if kind == REFUSED else "")
+        self.recall(note, now_ms)
+        return note
+
+    def _confirmed(self) -> bool:
+        return self._taken[WHITE][0].get("confirmed", False)
+
+    def _allows(self, product: "Product | None", ratios: "list[float]") -> bool:
+        """Whether a sample may be so bright. With no model, all may but the white itself."""
+        if product is None:
+            return max([abs(ratio - 1) for ratio in ratios]) > MOST_UNREST
+        if not product.model.gate:
+            return False
+        edge = product.model.gate.band["high" if self._reflectance else "low"]
+        return bool(
+            sum([x if self._reflectance else 10**-x for x in edge]) > LIKE_WHITE * len(edge)
+        )

@@ -6,10 +6,25 @@ from atline_device.core.options import Options, choice, number, option, text
 WEEK_S = 7 * 24 * 3600
 
 
-def _basis(value: object) -> "float | dict[str, float]":
-    if isinstance(value, dict):
-        return {product: number(0, 99)(basis) for product, basis in value.items()}
-    return 0.0 if str(value).lower() == "dry" else float(number(0, 99)(value))
+def _percent(value: object) -> "float | None":
+    word = str(value).strip().lower()
+    if word in ("dry", "as-is"):
+        return 0.0 if word == "dry" else None
+    try:
+        percent = float(number(0, 99)(value))
+        if not 0 < percent < 1:  # That would be a fraction.
+            return percent
+    except ValueError:
+        pass
+    raise ValueError('give the per cent of moisture, from 1 to 99, or "dry" or "as-is"')
+
+
+def _basis(value: object) -> "float | dict[str, float | None] | None":
+    if not isinstance(value, dict):
+        return _percent(value)
+    if len({product.lower() for product in value}) < len(value):
+        raise ValueError("name each product once")
+    return {product: _percent(basis) for product, basis in value.items()}
 
 
 class ForAny(Options):
@@ -20,8 +35,9 @@ class ForAny(Options):
 
 class ForPhotometers(Options):
     repacks = option(1, number(1, 100, True), "N", "presentations to average")
+    repack_minutes = option(10.0, number(1e-3, 1e4), "MINUTES", "the longest wait for a repack")
     repack_limit = option(0.0, number(1e-9, 1e9), "X", "the furthest from the repacks' median")
-    moisture_basis: "float | dict[str, float] | None" = option(
+    moisture_basis: "float | dict[str, float | None] | None" = option(
         None, _basis, "PERCENT", "also give values at this moisture, or dry"
     )
     moisture = option("", text, "NAME", "the constituent, if not called moisture or water")

@@ -122,7 +122,7 @@ class Audit:
         if setup.model is None:
             return None
         model = self._journal.model(setup.model)
-        product = Product(settings, model, setup.product)
+        product = Product(settings, model, setup.product, stored=setup.units)
         columns = model.match(setup.channels, setup.unit)
 
         def score(outcome: Outcome, raw: str, reading: bytes) -> Result:

@@ -3,8 +3,7 @@
 from typing import NamedTuple
 
 from atline_device.control.replies import Status
-from atline_device.core.check_sample import NEVER_CHECKED
-from atline_device.core.events import ACKNOWLEDGE, CHECK, MEASURE
+from atline_device.core.events import ACKNOWLEDGE, CHECK, MEASURE, NEVER_CHECKED
 from atline_device.core.records import Record
 from atline_device.core.references import HOW
 from atline_device.serve.snapshot import Snapshot
@@ -105,7 +104,7 @@ def _verdict(snapshot: Snapshot, status: Status, result: Record) -> Card:
     tried = [each["verdict"] for each in result.get("earlier", ())]
     if verdict == OUTLIER and OUTLIER in tried and not snapshot.is_check:
         advice = "Hold. Send the sample to the lab."
-    if verdict in (PASS, WARN) and not (snapshot.is_check or status["counter"]):
+    if snapshot.go_on and not status["counter"]:
         held = [each for each in result.get("earlier", ()) if each["verdict"] in (FAIL, OUTLIER)]
         if held:  # Measuring until it passes must not go unseen.
             before = "this sample was held before: {verdict}, no. {seq}".format(**held[-1])

@@ -42,6 +42,7 @@ def _status(snapshot: Snapshot) -> dict[str, object]:
         "state": status["state"] if status else "stopped",
         "health": snapshot.health,
         "valid": snapshot.valid,
+        "go_on": snapshot.go_on,
         "obstacle": (status and status["obstacle"]) or snapshot.trouble,
         "obstacle_code": (status and status["obstacle_code"])
         or (snapshot.trouble and "cannot_store"),

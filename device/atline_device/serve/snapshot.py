@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
-from atline_device.analyser.clock import now_ms
+from atline_device.analyser import clock
 from atline_device.control.replies import Status
 from atline_device.core.events import CHECK
 from atline_device.core.records import Record
 from atline_device.journal import Entry, Setup
 from atline_shared.classifier import PROBABILITY
 from atline_shared.model import Model
-from atline_shared.verdicts import FAULT, OUTLIER, PASS, WARN
+from atline_shared.verdicts import FAULT, OUTLIER
 
 # NAMUR NE 107's states, in the order of OPC UA's numbers for them.
 HEALTH = ("normal", "failure", "check function", "off specification", "maintenance required")
@@ -32,7 +32,7 @@ class Snapshot:
 
     @property
     def age_s(self) -> float | None:
-        return None if self.made_ms is None else max(0, now_ms() - self.made_ms) / 1000
+        return None if self.made_ms is None else max(0, clock.now_ms() - self.made_ms) / 1000
 
     @property
     def verdict(self) -> str | None:
@@ -67,23 +67,11 @@ class Snapshot:
     @property
     def stale(self) -> str | None:
         """Why the last result does not speak for the present."""
-        status, result = self.status, self.result
-        if status is None:
+        if self.status is None:
             return SILENT
-        if self.trouble:
-            return self.trouble
-        if result is None or status["last"] is None:
-            return "nothing has been measured since the analyser started"
-        if not self.same_product:
-            return "the product or its calibration has changed"
-        if status["obstacle"] and not (self.verdict == FAULT or self.is_check):
-            return status["obstacle"]
-        packing = status["repacks"] and status["repacks"]["taken"]
-        if status["trigger"] == "command" and (packing or status["state"] == "measuring"):
-            return "the next sample is being measured"
-        if (self.age_s or 0) > self.life_s:
-            return "the last result is too old to act on"
-        return None
+        too_old = self.age_s is None or self.age_s > self.life_s
+        why = "the last result is too old to act on" if too_old else None
+        return self.trouble or self.status["stale"] or why
 
     @property
     def valid(self) -> bool:
@@ -92,7 +80,8 @@ class Snapshot:
 
     @property
     def go_on(self) -> bool:
-        return self.valid and self.verdict in (PASS, WARN)
+        """Whether product may be released now. The panel, Modbus and MQTT all ask this."""
+        return bool(self.result and self.result["go_on"] and not self.stale)
 
     @property
     def check_due(self) -> bool:

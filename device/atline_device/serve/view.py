@@ -15,6 +15,7 @@ def of(snapshot: Snapshot) -> dict[str, object]:
         "trusted": card.of_result and snapshot.verdict != OUTLIER,
         "result": result
         and {k: v for k, v in result.items() if k in ("seq", "time", "sample", "verdict")},
+        "go_on": snapshot.go_on,
         "age_s": snapshot.age_s,
         "values": _values(snapshot, result) if result else [],
         "trend": _trend(snapshot),

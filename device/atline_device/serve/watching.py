@@ -3,11 +3,11 @@
 import threading
 from contextlib import suppress
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 
 from atline_device import control, journal
-from atline_device.analyser.clock import now_ms
+from atline_device.analyser import clock
 from atline_device.control.replies import Status
 from atline_device.serve.following import Complaint, Follower
 from atline_device.serve.snapshot import Snapshot
@@ -28,19 +28,19 @@ class Watcher:
         self._complaint, self._polled = Complaint(), threading.Condition()
 
     def now(self) -> Snapshot:
-        if now_ms() - self._polled_ms > PATIENCE_MS:
+        if clock.now_ms() - self._polled_ms > PATIENCE_MS:
             return replace(self._latest, status=None)
         return self._latest
 
     def refresh(self) -> Snapshot:
         """Wait for a snapshot that was begun after this call."""
-        called_ms = now_ms()
+        called_ms = clock.now_ms()
         with self._polled:
             self._polled.wait_for(lambda: self._polled_ms > called_ms, PATIENCE_MS / 1000)
         return self.now()
 
     def poll(self) -> None:
-        began_ms = now_ms()
+        began_ms = clock.now_ms()
         try:
             reader = self._follower.reader()
             # Before the status, or a run's first result could be taken for an earlier run's.
@@ -77,7 +77,7 @@ class Watcher:
             known = self._advance(known, reader, seq)
         if status and last:
             age_ms = int(1000 * (status["last_age_s"] or 0))
-            return replace(known, result=last, made_ms=now_ms() - age_ms)
+            return replace(known, result=last, made_ms=clock.now_ms() - age_ms)
         return known
 
     def _advance(self, known: Snapshot, reader: journal.Reader, seq: int) -> Snapshot:
@@ -90,10 +90,12 @@ class Watcher:
         if setup is None or entry.setup != known.recent[-1].setup:
             setup = reader.setup(entry.setup)
             model = reader.model(entry.model) if entry.model else None
-        age_s = (datetime.now(UTC) - datetime.fromisoformat(entry.time)).total_seconds()
+        age_s = (
+            datetime.fromisoformat(clock.timestamp()) - datetime.fromisoformat(entry.time)
+        ).total_seconds()
         return Snapshot(
             result=entry.record(),
-            made_ms=now_ms() - int(1000 * age_s) if age_s >= 0 else None,
+            made_ms=clock.now_ms() - int(1000 * age_s) if age_s >= 0 else None,
             life_s=self._life_s or LIFE_S + setup.options.interval,
             recent=recent,
             setup=setup,

@@ -1,0 +1,141 @@
+"""Values at a standard moisture.
+
+Each is a further value, under a name of its own, so that a constituent's name always means what
+the laboratory's column of that name meant.
+"""
+
+from atline_device.core.product import variant
+from atline_shared import AtlineError
+from atline_shared.constituent import Estimate
+from atline_shared.verdicts import Observation
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Collection
+    from typing import Any
+
+    from atline_device.core.product import Product
+    from atline_device.core.settings import Settings
+    from atline_shared.hints import Checks
+    from atline_shared.reasons import Code
+
+MOISTURE_NAMES = ("moisture", "water")
+# With these words, laboratories mark a value that is on a basis already, or is the dry matter.
+ON_A_BASIS = ("dry", "dm", "dmb", "db", "dw", "ds", "mb", "basis", "solids")
+
+
+def _is_on_a_basis(constituent: "Any") -> bool:
+    text = f"{constituent.name} {constituent.unit}".lower().replace(".", "")
+    words = "".join([letter if letter.isalpha() else " " for letter in text]).split()
+    at_a_number = "".join([letter for letter in text if letter not in " _"]).split("at")[-1]
+    return any(word in ON_A_BASIS for word in words) or (
+        "at" in words and at_a_number[:1].isdigit()
+    )
+
+
+def _in_per_cent(moisture: "Any") -> bool:
+    return "%" in moisture.unit or moisture.unit.replace(" ", "").lower() == "g/100g"
+
+
+def basis_of(
+    settings: "Settings", model: "Any", name: str, stored: "Collection[str] | None"
+) -> "Basis | None":
+    percent = settings.moisture_basis
+    if isinstance(percent, dict):
+        percent = {each.lower(): percent[each] for each in percent}.get(name.lower())
+    if percent is None or (stored is not None and len(stored) <= len(model.constituents)):
+        return None
+    return Basis(settings, model, name, percent, stored)
+
+
+def vet(settings: "Settings", product: "Product", installed: "Collection[str]") -> None:
+    """Raise `AtlineError` if a product would lose its basis to a slip, or get a senseless one."""
+    table, known = settings.moisture_basis, [name.lower() for name in installed]
+    if isinstance(table, dict) and product.name.lower() not in [name.lower() for name in table]:
+        for name in [name for name in table if name.lower() not in known]:
+            raise AtlineError(
+                f"moisture_basis names {name!r}, which is not installed, and does not name "
+                + f'{product.name!r}. Correct the name, or add "{product.name}" = "as-is" to it.'
+            )
+    if product.basis:
+        moisture = product.basis.moisture
+        highest = moisture.range[1] if moisture.range else None
+        doubtful = moisture.unit or (highest is not None and not 1 < highest <= 100)
+        if doubtful and not _in_per_cent(moisture):
+            raise AtlineError(
+                f"a moisture basis needs {moisture.name} in per cent, which the model of "
+                + f"{product.name} does not seem to give. Calibrate on per cent, with the column "
+                + f"headed '{moisture.name} (%)'."
+            )
+
+
+class _Unconverted(Observation):
+    def __init__(self, code: "Code", text: str) -> None:
+        self._code, self._text = code, text
+
+    def checks(self) -> "Checks":
+        yield False, self._code, lambda: self._text
+
+
+class Basis:
+    def __init__(
+        self,
+        settings: "Settings",
+        model: "Any",
+        name: str,
+        percent: float,
+        stored: "Collection[str] | None",
+    ) -> None:
+        wanted = [settings.moisture.lower()] if settings.moisture else MOISTURE_NAMES
+        names = [each.name.lower() for each in model.constituents]
+        found = [each for each in model.constituents if each.name.lower() in wanted]
+        suffix = f"_at_{percent:g}" if percent else "_dry"
+        chosen = [
+            each
+            for each in model.constituents
+            if each not in found
+            and (
+                not (_is_on_a_basis(each) or each.name.lower() + suffix in names)
+                if stored is None
+                else each.name + suffix in stored
+            )
+        ]
+        if len(found) != 1 or not chosen:
+            raise AtlineError(
+                f"a moisture basis needs a model of {name} that gives moisture, and something "
+                + "else that is not on a basis already. Name the moisture with --moisture, or set "
+                + "the basis for each product."
+            )
+        self.moisture, self._percent, moved = found[0], percent, settings.limits_on == "basis"
+        # Typed constants may say nothing of the moisture's scale, so then each value must show it.
+        self._unproven = stored is None and not (self.moisture.range or self.moisture.unit)
+        # The value as it is answers for whether the reading can be trusted.
+        trusted = {"range": None, "spread_limit": None, "disturbance": None}
+        self._pairs = [
+            (variant(each, not moved), variant(each, moved, name=each.name + suffix, **trusted))
+            for each in chosen
+        ]
+        as_is = {each.name: each for each, _ in self._pairs}
+        self.constituents = [as_is.get(each.name, each) for each in model.constituents]
+        self.constituents += [converted for _, converted in self._pairs]
+
+    def convert(self, estimates: "dict[str, Estimate]") -> "list[Observation]":
+        moisture = estimates[self.moisture.name]
+        dry, doubt = 100 - moisture.value, moisture.half_width or 0
+        if not dry > doubt:
+            return [_Unconverted("too_wet", "the sample is too wet to convert to a moisture basis")]
+        if self._unproven and not moisture.value > 1:
+            text = (
+                f"{moisture.name} {moisture.shown()} may be a fraction, and a basis needs per cent"
+            )
+            return [_Unconverted("moisture_scale", text)]
+        factor = (100 - self._percent) / dry
+        converted: list[Observation] = []
+        for constituent, on_basis in self._pairs:
+            as_is = estimates[constituent.name]
+            as_is.constituent, estimate = constituent, Estimate(on_basis, factor * as_is.value)
+            if as_is.half_width is not None:
+                # The two errors may go together, so they add in full.
+                estimate.half_width = factor * (as_is.half_width + abs(as_is.value) * doubt / dry)
+            converted.append(estimate)
+        return converted
