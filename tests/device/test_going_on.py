@@ -126,7 +126,6 @@ class Shift(RuleBasedStateMachine):
             self.stack.enter_context(patch.object(module, name, stand_in))
         self.config = cli.configured(["run", "--config", str(self.folder / "line.toml")])[0]
         self.oracle, self.shown = Oracle(world.when(), world.when()), {}
-        self.dice = random.Random(SEEN["steps"])
         self.start()
         self.watcher = self.stack.enter_context(closing(Watcher(self.config.folder, 0)))
         self.outbox = self.stack.enter_context(closing(Outbox(self.config.folder, "broker")))
@@ -163,8 +162,13 @@ class Shift(RuleBasedStateMachine):
         if product == self.oracle.selected:
             self.oracle.last, self.oracle.packs = None, []
 
-    @initialize(model=st.sampled_from("ab"), first_white=st.sampled_from(["white", "white", "cup"]))
-    def commission(self, model, first_white):
+    @initialize(
+        model=st.sampled_from("ab"),
+        first_white=st.sampled_from(["white", "white", "cup"]),
+        luck=st.integers(),
+    )
+    def commission(self, model, first_white, luck):
+        self.dice = random.Random(luck)
         self.install("pork", model, False)
         self.install("Beef", "a", False)
         self.take_references(first_white)

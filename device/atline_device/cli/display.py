@@ -105,7 +105,7 @@ def preview_lines(found: Preview) -> list[str]:
         ways = Counter(f"{each['now']} to {each['then']}" for each in found["changed"])
         changes = " and ".join(f"{count} would go from {way}" for way, count in ways.items())
         changes = changes or "none would change its verdict"
-        lines.append(f"Of the last {found['results']} result(s), {changes}.")
+        lines.append(f"Of {found['results']} recent result(s), {changes}.")
     return lines
 
 
