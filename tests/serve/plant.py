@@ -93,15 +93,15 @@ class Mosquitto:
     """It keeps nothing on disk, so a kill loses every session and queue."""
 
     def __init__(self, folder, *settings):
-        self.port, self._config = free_port(), folder / "mosquitto.conf"
+        self.port, self.config = free_port(), folder / "mosquitto.conf"
         self.url = f"mqtt://{HOST}:{self.port}"
         lines = [f"user {getpass.getuser()}", f"listener {self.port} {HOST}"]
-        self._config.write_text("\n".join([*lines, *(settings or ["allow_anonymous true"]), ""]))
+        self.config.write_text("\n".join([*lines, *(settings or ["allow_anonymous true"]), ""]))
         self.start()
 
     def start(self):
-        command = [tool("mosquitto"), "-c", self._config]
-        self._process = subprocess.Popen(command, stderr=subprocess.DEVNULL)
+        command = [tool("mosquitto"), "-c", self.config]
+        self.process = subprocess.Popen(command, stderr=subprocess.DEVNULL)
         until(self._listens)
 
     def _listens(self):
@@ -109,8 +109,8 @@ class Mosquitto:
             return probe.connect_ex((HOST, self.port)) == 0
 
     def close(self):
-        self._process.kill()
-        self._process.wait()
+        self.process.kill()
+        self.process.wait()
 
 
 @contextmanager

@@ -91,15 +91,26 @@ def test_a_write_changes_nothing(finished):
         before = steady()
         for table, values in [(4, [1]), (4, [1, 1]), (0, [1]), (0, [1, 1])]:
             assert mbpoll(port, "-t", table, "-r", VALID, write=values).returncode == 1
-        mask, read_and_write = "160006ffff0001", "170000000100060001020001"
-        with socket.create_connection((HOST, port), 5) as client:
-            for request in map(bytes.fromhex, (mask, read_and_write)):
-                client.sendall(struct.pack(">3HB", 1, 0, len(request) + 1, 1) + request)
-                assert client.recv(300)[7] == request[0] | 0x80
         with closing(never_reads(port, READ_BLOCK)):
             until(lambda: mbpoll(port, "-t", 3).returncode == 0)
             assert steady() == before
         assert read(port, "-t", 4, "-a", 17, "-r", VALID, "-c", 119) == before[4:]
+
+
+def test_every_function_but_the_two_reads_is_illegal(finished):
+    # Well-formed requests for the functions of the Modbus application protocol, and some of none.
+    bodies = ["", "00", "0000", "00060001", "0006ff00", "0000a537", "0e0100", "000600010101"]
+    bodies += ["00060001020001", "0706000400010002", "0906000400070001beef", "0006ffff0001"]
+    bodies += ["0000000100060001020001", "ff" * 40]
+    port = free_port()
+    with serving(finished, "--modbus", port), socket.create_connection((HOST, port), 5) as client:
+        for function in sorted(set(range(1, 128)) - {3, 4}):
+            for number, body in enumerate(map(bytes.fromhex, bodies)):
+                client.sendall(struct.pack(">3H2B", number, 0, len(body) + 2, 17, function) + body)
+                refusal = struct.pack(">3H3B", number, 0, 3, 17, function | 0x80, 1)
+                assert client.recv(300) == refusal, (function, body)
+        client.sendall(READ_BLOCK)
+        assert client.recv(300)[7:11] == bytes([4, 250, 0, 1])
 
 
 def test_word_order_and_slots_can_be_chosen(finished):

@@ -76,7 +76,8 @@ def write_code(modules: list[str], folder: Path) -> int:
     try:
         import mpy_cross
     except ImportError:
-        raise AtlineError("bundle needs MicroPython's compiler: pip install mpy-cross") from None
+        advice = "pip install 'mpy-cross>=1.24.1'"
+        raise AtlineError(f"bundle needs MicroPython's compiler: {advice}") from None
     for module, text in trimmed({each: _source(each).read_bytes() for each in modules}).items():
         name = Path(*module.split("."), "__init__" if _source(module).stem == "__init__" else "")
         target = folder / name.with_suffix(".mpy")

@@ -1,12 +1,14 @@
-"""Modbus TCP: every read is answered from one snapshot, and every write is refused."""
+"""Modbus TCP: every read is answered from one snapshot, and every other function is refused."""
 
 import asyncio
 import logging
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from typing import Any
 
 from pymodbus.constants import ExcCodes
+from pymodbus.pdu import ModbusPdu, PDUexception
 from pymodbus.server import ModbusTcpServer
 from pymodbus.server.requesthandler import ServerRequestHandler
 from pymodbus.simulator import DataType, SimData, SimDevice
@@ -22,6 +24,17 @@ SILENCE_S = 600  # A PLC that loses power never closes its connection.
 
 
 class _Connection(ServerRequestHandler):
+    async def handle_request(self, pdu: ModbusPdu, addr: tuple[Any, ...] | None = None) -> None:
+        """pymodbus answers some functions by itself, with made-up data or a claim of success."""
+        function = pdu.function_code & 0x7F  # The top bit marks a request that it could not read.
+        if function in READS:
+            await super().handle_request(pdu, addr)
+        else:
+            refusal = PDUexception(
+                pdu.dev_id, function, ExcCodes.ILLEGAL_FUNCTION, transaction_id=pdu.transaction_id
+            )
+            self.server_send(refusal, addr)
+
     def pause_writing(self) -> None:
         """The client asks and does not read. Its replies would fill the memory."""
         if isinstance(self.transport, asyncio.WriteTransport):
@@ -35,13 +48,10 @@ class _Server(ModbusTcpServer):
 
 async def _listen(config: Outputs, watcher: Watcher, port: int) -> ModbusTcpServer:
     async def answer(
-        function: int, _start: int, _address: int, _count: int, block: list[int], _values: object
-    ) -> ExcCodes | None:
-        if function not in READS:
-            return ExcCodes.ILLEGAL_FUNCTION
+        _function: int, _start: int, _address: int, _count: int, block: list[int], _values: object
+    ) -> None:
         low_first = config.modbus_word_order == "low-first"
         block[: registers.SIZE] = registers.block(watcher.now(), config.modbus_values, low_first)
-        return None
 
     data = SimData(0, count=registers.SIZE, datatype=DataType.REGISTERS, readonly=True)
     device = SimDevice(ANY_UNIT, [data], action=answer)

@@ -1,38 +1,34 @@
-"""MQTT: each result at least once, a retained status, and a last will."""
+"""MQTT: each result at least once, a retained status that expires, and a last will."""
 
 import json
 import secrets
 import ssl
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from datetime import datetime, timedelta
 
 from paho.mqtt.client import Client, MQTTv5, MQTTv311
 from paho.mqtt.enums import CallbackAPIVersion
-from paho.mqtt.reasoncodes import ReasonCode
 
 from atline_device.analyser.clock import timestamp
 from atline_device.serve.config import Broker, Outputs, read_password
 from atline_device.serve.following import Complaint
+from atline_device.serve.mqtt_session import Lost, NoRetain, Session
 from atline_device.serve.outbox import Outbox
 from atline_device.serve.snapshot import Snapshot
 from atline_device.serve.watching import Watcher
 from atline_shared import AtlineError
 from atline_shared.text import tell
 
-# These times are judgements. A broker notices a lost device after one and a half keep-alives.
-KEEPALIVE_S = 10
-PATIENCE_S = 20
+# These times are judgements.
 RETRY_S, LONGEST_WAIT_S = 0.5, 10.0
 STATUS_S = 10.0
+STATUS_LIFE_S = 30  # A broker that dies with us sends no will, and may keep the last status.
 # At most 1,000 results a second: a broker drops what a subscriber is too slow to take.
 BATCH, BATCH_S = 50, 0.05
 OFFLINE = json.dumps({"online": False, "state": "offline", "valid": False})
-
-
-class _Lost(Exception):
-    """The broker has gone, or has refused us."""
 
 
 def _status(snapshot: Snapshot) -> dict[str, object]:
@@ -52,6 +48,13 @@ def _status(snapshot: Snapshot) -> dict[str, object]:
     }
 
 
+def _dated(status: dict[str, object]) -> str:
+    now = timestamp()
+    end = datetime.fromisoformat(now) + timedelta(seconds=STATUS_LIFE_S)
+    expires = end.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return json.dumps(status | {"time": now, "expires": expires})
+
+
 def _tls(config: Outputs) -> ssl.SSLContext:
     path = config.mqtt_ca_file
     try:
@@ -62,49 +65,10 @@ def _tls(config: Outputs) -> ssl.SSLContext:
         raise AtlineError(
             f"{path}: cannot load it ({error.strerror}). Give a PEM file, with any key unencrypted."
         ) from None
+    # From 3.13, Python also demands extensions that certificates lack if they are made as
+    # Mosquitto's manual shows. The chain, the dates and the host's name are checked without that.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     return context
-
-
-class _Session:
-    """One connection. The client is not reused, so that only the outbox decides what goes again."""
-
-    def __init__(self, client: Client) -> None:
-        self.client = client
-        self._accepted: ReasonCode | None = None
-        self._answers: dict[int, ReasonCode] = {}
-        client.on_connect = lambda _c, _u, _f, code, _p: setattr(self, "_accepted", code)
-        client.on_publish = lambda _c, _u, mid, code, _p: self._answers.update({mid: code})
-
-    def connect(self, broker: Broker) -> None:
-        self.client.connect(broker.host, broker.port, KEEPALIVE_S)
-        self._until(lambda: self._accepted is not None)
-
-    def send(self, topic: str, payloads: list[str], retain: bool = False) -> None:
-        """Return once the broker has taken them all."""
-        sent = [self.client.publish(topic, each, qos=1, retain=retain).mid for each in payloads]
-        self._until(lambda: len(self._answers) >= len(sent))
-        for code in [self._answers.pop(mid) for mid in sent]:
-            if code.is_failure:
-                raise _Lost(f"it refuses the topic {topic}: {code}")
-
-    def turn(self, timeout_s: float) -> None:
-        failed = self.client.loop(timeout_s)
-        if self._accepted is not None and self._accepted.is_failure:
-            raise _Lost(f"it refuses the connection: {self._accepted}")
-        if failed:
-            raise _Lost("the connection was lost")
-
-    def close(self) -> None:
-        """With no farewell, so that the broker publishes the will."""
-        if connection := self.client.socket():
-            connection.close()
-
-    def _until(self, done: Callable[[], bool]) -> None:
-        deadline_s = time.monotonic() + PATIENCE_S
-        while not done():
-            if time.monotonic() > deadline_s:
-                raise _Lost("it does not answer")
-            self.turn(BATCH_S)
 
 
 class Publisher:
@@ -117,16 +81,21 @@ class Publisher:
         self._outbox = Outbox(config.data, f"{broker}/{self._topic}")
         self._complaint = Complaint()
         self._lost_s: float | None = None
+        self._retain_will = True
         self.stop = threading.Event()
 
     def run(self) -> None:
         with closing(self._outbox):
             while not self.stop.is_set():
                 try:
-                    with closing(_Session(self._client())) as session:
+                    with closing(Session(self._client())) as session:
                         session.connect(self._broker)
                         self._publish(session)
-                except (_Lost, OSError) as error:
+                except (Lost, OSError) as error:
+                    if isinstance(error, NoRetain) and self._retain_will:
+                        self._retain_will = False
+                        continue
+                    self._retain_will = True  # The broker may come back with other settings.
                     cause = getattr(error, "strerror", None) or error
                     self._complaint.make(
                         f"MQTT: {self._broker}: {cause}. Results wait in the journal; trying again."
@@ -141,13 +110,13 @@ class Publisher:
     def _client(self) -> Client:
         version = MQTTv5 if self._config.mqtt_version == "5" else MQTTv311
         client = Client(CallbackAPIVersion.VERSION2, self._client_id, protocol=version)
-        client.will_set(f"{self._topic}/status", OFFLINE, qos=1, retain=True)
+        client.will_set(f"{self._topic}/status", OFFLINE, qos=1, retain=self._retain_will)
         client.username_pw_set(self._broker.user, self._password)
         if self._tls:
             client.tls_set_context(self._tls)
         return client
 
-    def _publish(self, session: _Session) -> None:
+    def _publish(self, session: Session) -> None:
         # Subscribers that double their delay are back within the outage's own length. A broker
         # that has forgotten them would throw away whatever came sooner.
         due_s = time.monotonic() + self._outage_s()
@@ -155,27 +124,35 @@ class Publisher:
         while not self.stop.is_set():
             status, now_s = _status(self._watcher.now()), time.monotonic()
             if status != said or now_s > said_s + STATUS_S:
-                payload = json.dumps(status | {"time": timestamp()})
-                session.send(f"{self._topic}/status", [payload], retain=True)
+                topic = f"{self._topic}/status"
+                session.send(topic, [_dated(status)], retain=True, life_s=STATUS_LIFE_S)
                 said, said_s = status, now_s
             if now_s >= due_s:
-                due_s = now_s + BATCH_S
-                self._send_results(session)
+                due_s = now_s + (BATCH_S if self._send_results(session) else STATUS_S)
             session.turn(min(BATCH_S, max(0, due_s - time.monotonic())))
         if not self._lost_s:
             self._send_results(session)
         session.send(f"{self._topic}/status", [OFFLINE], retain=True)
         session.client.disconnect()
 
-    def _send_results(self, session: _Session) -> None:
-        messages = self._outbox.waiting(BATCH)
-        session.send(f"{self._topic}/result", [json.dumps(message) for message in messages])
-        for message in messages:
+    def _send_results(self, session: Session) -> bool:
+        """False if a result is too large. It and those behind it wait, and the status goes on."""
+        topic, messages = f"{self._topic}/result", self._outbox.waiting(BATCH)
+        payloads, objection = [], None
+        for payload in map(json.dumps, messages):
+            if objection := session.objection(topic, payload):
+                break
+            payloads.append(payload)
+        session.send(topic, payloads)
+        for message in messages[: len(payloads)]:
             self._outbox.taken(message["seq"])
         self._outbox.save()
-        if self._lost_s:
+        if objection:
+            self._complaint.make(f"MQTT: {self._broker}: {objection}. Results wait in the journal.")
+        elif self._lost_s:
             self._lost_s = self._complaint.text = None
             tell(f"MQTT: {self._broker} is taking results.")
+        return not objection
 
 
 @contextmanager
