@@ -5,6 +5,7 @@ import random
 import shutil
 import struct
 import tempfile
+import threading
 from collections import Counter
 from contextlib import ExitStack, closing
 from datetime import UTC, datetime, timedelta
@@ -27,7 +28,7 @@ from hypothesis.stateful import (
 
 import atline
 from atline_device import cli, control, journal
-from atline_device.analyser import clock, link, opening, products
+from atline_device.analyser import clock, link, opening, port, products
 from atline_device.analyser.port import PortLost
 from atline_device.core.check_sample import CheckSamples
 from atline_device.serve import mqtt, registers, view
@@ -102,8 +103,16 @@ class World:
         self.sleep(0 if received else wait_s)
         return received
 
-    def close(self):
+    def close(self, wait_s=0):
         pass
+
+
+def at_once(work):
+    """A thread that has ended by the time it is returned, so that the virtual clock can wait."""
+    thread = threading.Thread(target=work)
+    thread.start()
+    thread.join()
+    return thread
 
 
 class Shift(RuleBasedStateMachine):
@@ -119,7 +128,8 @@ class Shift(RuleBasedStateMachine):
             (self.folder / name).write_bytes(model_file(name))
         for module, name, stand_in in [
             *((clock, name, getattr(world, name)) for name in ("now_ms", "timestamp", "moment")),
-            *((module, "Port", lambda *_, **__: world) for module in (opening, link)),
+            *((module, "Port", lambda *_, **__: world) for module in (opening, port)),
+            (port, "_in_background", at_once),
             (link, "sleep", world.sleep),
             (control, "ask", lambda *_: json.loads(json.dumps({"status": self.running.status()}))),
         ]:

@@ -5,9 +5,7 @@ import threading
 from collections import deque
 from contextlib import suppress
 
-from atline_device.analyser.clock import now_ms
-from atline_device.analyser.link import REOPEN_MS
-from atline_device.analyser.port import Port
+from atline_device.analyser.port import Keeper, Port, PortLost
 from atline_device.core.driver import InstrumentError
 
 BAUD = 9600  # A reader on USB ignores it.
@@ -42,22 +40,21 @@ class Scanned:
     """A barcode reader on a serial port, which may be unplugged and come back."""
 
     def __init__(self, url: str) -> None:
-        self._url, self._received, self._reopen_ms = url, b"", 0
+        self._received = b""
         try:
-            self._port: Port | None = Port(url, BAUD)
+            self._keeper = Keeper(Port(url, BAUD))
         except InstrumentError as error:
             raise InstrumentError(f"--names {url}: {error}") from None
 
     def take(self) -> str | None:
         try:
-            if self._port is None and now_ms() >= self._reopen_ms:
-                self._port = Port(self._url, BAUD)
-            if self._port:
-                self._received += self._port.exchange(b"", 0).replace(b"\r", b"\n")
-        except InstrumentError:
-            if self._port:
-                self._port.close()
-            self._port, self._received, self._reopen_ms = None, b"", now_ms() + REOPEN_MS
+            if port := self._keeper.port:
+                self._received += port.exchange(b"", 0).replace(b"\r", b"\n")
+            else:
+                self._keeper.regain(BAUD)
+        except PortLost:
+            self._keeper.drop()
+            self._received = b""
         line, end, rest = self._received.lstrip().partition(b"\n")
         self._received = rest if end else line[:_LONGEST]
         return line.decode(errors="replace").strip() if end else None

@@ -74,7 +74,10 @@ class Probe:
     def _answer(self) -> Any:
         while True:
             to_send, answers = self.driver.turn(self._received, now_ms())
-            self._received = self._port.exchange(to_send, 0 if answers else TICK_S)
+            try:
+                self._received = self._port.exchange(to_send, 0 if answers else TICK_S)
+            except PortLost as error:
+                return Fault("connection_lost", str(error))
             if answers:
                 return answers[0]
 
@@ -129,7 +132,8 @@ def _find(config: Config, tell: Callable[[str], None]) -> tuple[Probe, Identity]
                     return probe, answer
                 probe.close()
                 unknown = "no known instrument answers. Check its power, or give --instrument"
-                reason = f"{url}: {answer.text if named else unknown}"
+                telling = named or answer.code == "connection_lost"
+                reason = f"{url}: {answer.text if telling else unknown}"
     raise Unidentified(reason)
 
 
