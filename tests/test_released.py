@@ -161,12 +161,12 @@ def test_a_photometer_goes_on_with_its_settings_adjustment_and_check():
     assert "76c20e11012e" in output("atline-device rollback --data photometer")
 
 
-def test_a_sensor_goes_on_with_its_references_or_asks_for_new_ones():
+def test_a_sensor_asks_for_new_references_as_the_old_may_be_clipped():
     with simulator("as726x --speed 0"):
         line = "atline-device run --instrument as726x --port port --data sensor --count 1 --json"
         (found,) = parsed(output(line))
     assert found["seq"] == 3
-    assert found["verdict"] is None or "expired" in found["reasons"][0]
+    assert found["codes"] == ["dark_due"]
 
 
 def test_a_counter_goes_on_with_its_alarm_until_it_is_acknowledged():

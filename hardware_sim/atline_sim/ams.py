@@ -13,10 +13,10 @@ from atline_sim.optics import OPTICAL_FAULTS, Optics
 from atline_sim.replay import Replay
 
 GAINS = (1, 3.7, 16, 64)
-FULL_SCALE = 65535
-WHITE_COUNTS = 50_000  # With every lamp on, at gain 16 and 20 integration steps.
+STEP_COUNTS, MOST_COUNTS = 1024, 65535  # The data sheet's full scale: for each step, and in all.
+WHITE_COUNTS = 18_000  # With every lamp on, at gain 16 and 20 integration steps.
 STRAY = 4e-4  # Of the lamp's light, which arrives with the beam blocked.
-DARKEST = 3  # The absorbance beyond which 16 bits hold next to nothing.
+DARKEST = 3  # The absorbance beyond which next to no counts are left.
 BRIGHTEST = 20  # Times the tile, which must keep enough counts of its own.
 NEAR_NM = 10
 
@@ -27,6 +27,7 @@ class _Sensor(Instrument):
     FIRMWARE: str
     LAMPS: tuple[str, ...]
     ON: int
+    MARKS_SATURATION: bool  # The maker's release notes add this in firmware 10.0.0.
 
     def __init__(
         self, replay: Replay, faults: Faults, noise: float = 0, speed: float = 0, seed: int = 0
@@ -136,7 +137,9 @@ class _Sensor(Instrument):
         if self._fault != "frozen" and self._now_ms >= self._settled_ms:
             exposure = GAINS[self._registers["ATGAIN"]] * self._registers["ATINTTIME"] / (16 * 20)
             counts = self._dark + self._light * (exposure * self._lamps())
-            self._frame = np.rint(counts.clip(max=FULL_SCALE)).astype(np.int64)
+            full_scale = min(STEP_COUNTS * self._registers["ATINTTIME"], MOST_COUNTS)
+            counts[counts >= full_scale] = MOST_COUNTS if self.MARKS_SATURATION else full_scale
+            self._frame = np.rint(counts).astype(np.int64)
         return self._frame
 
 
@@ -149,6 +152,7 @@ class AS7265x(_Sensor):
         )
     }
     FIRMWARE, LAMPS, ON = "12.0.0", ("ATLED1", "ATLED3", "ATLED5"), 1
+    MARKS_SATURATION = True
 
 
 class AS726x(_Sensor):
@@ -157,3 +161,4 @@ class AS726x(_Sensor):
         "0x403E": (450, 500, 550, 570, 600, 650),
     }
     FIRMWARE, LAMPS, ON = "2.0.5", ("ATLED1",), 100
+    MARKS_SATURATION = False

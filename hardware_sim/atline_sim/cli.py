@@ -119,7 +119,7 @@ def _instrument(
     kind = INSTRUMENTS[options.instrument]
     more = {
         name: getattr(options, name)
-        for name in ("pattern", "request", "version")
+        for name in ("pattern", "request", "bits", "framed", "version")
         if getattr(options, name)
     }
     if kind is Printout:
@@ -148,7 +148,11 @@ def _check(options: argparse.Namespace) -> None:
 
 def _check_fit(options: argparse.Namespace) -> None:
     for names, fits, user in (
-        (("pattern", "request", "numbers"), options.instrument == "printout", "printout"),
+        (
+            ("pattern", "request", "numbers", "bits", "framed"),
+            options.instrument == "printout",
+            "printout",
+        ),
         (("version",), options.instrument == "gmc", "gmc"),
         (("noise", "variables"), not _counts(options), "photometers"),
         (
@@ -217,3 +221,5 @@ def _add_particulars(parser: argparse.ArgumentParser) -> None:
     add("--numbers", choices=["absorbance", "intensity", "counts"], help="default: absorbance")
     add("--pattern", metavar="TEXT", help="the line, with {values}, {sample} and {seconds}")
     add("--request", metavar="TEXT", help="print only on receiving this; default: each second")
+    add("--bits", choices=["8N1", "7E1", "7O1"], help="default: 8N1")
+    add("--framed", action="store_true", help="put each line between STX and ETX, with no CR LF")

@@ -86,6 +86,8 @@ class RadPro(Instrument):
 class GMC(Streamer):
     FAULTS = ("stale", "restart", "dead", *CABLE_FAULTS)
     VERSION = "GMC-500+Re 2.22"
+    # As GeigerLog has it, the 500, 600 and 800 series send four bytes, but for early firmware.
+    FOUR_BYTES = re.compile(r"GMC-(?!500Re 1\.|600\+?Re (1\.|2\.[0-3]))[568]")
 
     def __init__(
         self,
@@ -96,8 +98,8 @@ class GMC(Streamer):
         version: str = VERSION,
     ) -> None:
         super().__init__(faults, speed, seed)
-        self._tube, self._version = Tube(source), version.encode()
-        self._width = 4 if re.match("GMC-[568]00", version) else 2
+        self._tube, self._version = Tube(source), version.replace("\\x00", "\0").encode()
+        self._width = 4 if self.FOUR_BYTES.match(version) else 2
         self._stale = b""
 
     def _power_up(self) -> None:

@@ -28,12 +28,16 @@ class Printout(Streamer):
         pattern: str = "{values}",
         request: str = "",
         intensities: bool = False,
+        bits: str = "8N1",
+        framed: bool = False,
     ) -> None:
         super().__init__(faults, speed, seed)
         self._subject = Tube(subject) if isinstance(subject, Source) else subject
         self._optics = Optics(noise, self._random)
         self._pattern, self._intensities = pattern, intensities
         self._request = request.replace("\\r", "").replace("\\n", "").strip().encode()
+        self._bits, self._framed = bits, framed
+        self._request = self._on_wire(self._request)
         self._next_ms = None if request else 0
         flags = ["--numbers", "counts", "--interval", "1"]
         if isinstance(subject, Replay):
@@ -42,6 +46,7 @@ class Printout(Streamer):
             flags += ["--numbers", "intensity"] * intensities
         flags += ["--pattern", pattern] * (pattern != "{values}")
         flags += ["--request", request] * bool(request)
+        flags += ["--bits", bits] * (bits != "8N1")
         self.advice = "Read it with: --instrument printout " + shlex.join(flags)
 
     def _work(self, received: bytes) -> None:
@@ -66,7 +71,17 @@ class Printout(Streamer):
             return None
         line = self._pattern.replace("{seconds}", "1").replace("{skip}", "-")
         line = line.replace("{counts}", "{values}").replace("{values}", ",".join(map(repr, values)))
-        frame = line.replace("{sample}", name).encode() + b"\r\n"
+        text = line.replace("{sample}", name)
+        text = f"\x02{text}\x03" if self._framed else text + "\r\n"
         if fault == "restart":
-            return b"ANALYSER READY\r\n" + frame
+            text = "ANALYSER READY\r\n" + text
+        frame = self._on_wire(text.encode())
         return frame[: len(frame) // 2] if fault == "truncated" else frame
+
+    def _on_wire(self, data: bytes) -> bytes:
+        """A port set to 8N1 takes the parity bit of seven data bits for the eighth."""
+        if self._bits == "8N1":
+            return data
+        odd = self._bits == "7O1"
+        seven = (byte % 128 for byte in data)
+        return bytes(byte + 128 * (byte.bit_count() % 2 != odd) for byte in seven)

@@ -82,6 +82,18 @@ def test_a_photometer_gives_the_pis_results_within_the_memory_that_was_foreseen(
             assert ours[key] == theirs[key]
 
 
+def test_a_parity_error_is_a_fault_on_the_board(tmp_path):
+    (tmp_path / "line.csv").write_text("sample,1680,1940\na,0.25,1.5\n")
+    made = bundle(tmp_path / "board", "printout", "--channels", "1680,1940", "--bits", "7O1")
+    options = ("--replay", tmp_path / "line.csv", "--bits", "7O1", "--framed", "--speed", 20)
+    with (
+        simulator(*options, "--fault", "flipped@30", instrument="printout") as sim,
+        board(tmp_path / "board", sim.port, made["heap_needed_kb"]) as running,
+    ):
+        (reason,) = [reason for result in running.results(32) for reason in result["reasons"]]
+    assert "parity error" in reason
+
+
 def test_a_counter_gives_the_pis_verdicts_and_its_alarm_outlives_a_reset(tmp_path):
     atline.learn_counts(log_of(counted(np.full((30, 60), 20.0)))).save(tmp_path / "m.atl")
     atline.write_table(

@@ -132,7 +132,7 @@ def test_as7265x_faults(piece, change, reason):
         (b"GMC-800Re1.08", "000004BA", "0000C013", 0xC013),
     ],
 )
-def test_gmc_takes_its_width_from_the_model(piece, version, cpm, beat, counts):
+def test_gmc_reads_the_replies_that_pygmc_recorded(piece, version, cpm, beat, counts):
     talk = Talk("gmc", gmc(version, cpm, beat), piece)
     assert talk.identify(b"\0\x13\0").name == version.decode()
     assert talk.sent[:2] == [b"<HEARTBEAT0>>", b"<GETVER>>"]
@@ -147,9 +147,9 @@ def test_gmc_awaits_a_version_that_comes_in_pieces():
     assert sent[b"<GETSERIAL>>"] > 700
 
 
-def test_gmc_refuses_an_unknown_model_or_another_width():
-    assert "not a known" in Talk("gmc", gmc(b"GMC-900Re 1.00", "0001", "")).identify().text
-    assert "corrupt" in Talk("gmc", gmc(b"GMC-320Re 4.26", "00000001", "")).identify().text
+def test_gmc_refuses_what_is_no_version_or_no_width():
+    assert "corrupt" in Talk("gmc", gmc(b"XYZ-900Re 1.00", "0001", "")).identify().text
+    assert "corrupt" in Talk("gmc", gmc(b"GMC-320Re 4.26", "000001", "")).identify().text
 
 
 def test_radpro_counts_across_the_wrap(piece):

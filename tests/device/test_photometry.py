@@ -32,7 +32,7 @@ def test_references_are_asked_for_in_turn_and_use_no_row():
     bench.do("dark")
     assert "Present the white tile" in reason(bench)
     bench.reference(subject)
-    assert np.abs([bench.do("measure").reading for _ in ROWS] - ROWS).max() < 2e-4
+    assert np.abs([bench.do("measure").reading for _ in ROWS] - ROWS).max() < 5e-4
 
 
 def test_a_reference_expires():
@@ -125,14 +125,14 @@ def test_a_sample_brighter_than_a_first_white_withdraws_it():
 def test_a_sensor_fault_costs_one_row(fault, expected):
     bench, subject = sensor([f"{fault}@1"])
     assert expected in reason(bench.reference(subject))
-    assert bench.do("measure").reading == pytest.approx(ROWS[1], abs=2e-4)
+    assert bench.do("measure").reading == pytest.approx(ROWS[1], abs=5e-4)
 
 
 def test_a_new_white_makes_up_for_an_ageing_lamp():
     bench, subject = sensor(["ageing@1"])
     bench.reference(subject)
     assert bench.do("measure").reading - ROWS[0] == pytest.approx([0.0044] * 6, abs=3e-4)
-    assert bench.reference(subject).do("measure").reading == pytest.approx(ROWS[1], abs=2e-4)
+    assert bench.reference(subject).do("measure").reading == pytest.approx(ROWS[1], abs=5e-4)
 
 
 def test_a_table_too_dark_for_absorbance_comes_back_as_reflectance():

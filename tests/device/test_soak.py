@@ -20,6 +20,7 @@ CASES = {
     "as7265x": ({"integration_ms": 28, "reference_hours": 8760}, {}, set()),
     "as726x": ({"integration_ms": 28, "reference_hours": 8760}, {}, set()),
     "printout": ({}, {}, {"flipped", "dead"}),
+    "printout 7E1": ({"bits": "7E1"}, {"bits": "7E1", "framed": True}, {"dead"}),
     "radpro": ({}, {}, {"dead"}),
     "gmc": ({}, {}, {"flipped", "dead"}),
     "gmc 2": ({}, {"version": "GMC-320Re 4.26"}, {"flipped", "dead"}),
@@ -45,7 +46,7 @@ def troubled(case, model=None, rate=0.02):
         centres = sorted(next(iter(getattr(kind, "CHIPS", {0: range(1000, 1050, 10)}).values())))
         channels = model.channels if model else [float(centre) for centre in centres]
         subject = replay(random.uniform(0.1, 0.6, (97, len(channels))), channels)
-        settings = {"channels": channels} if name == "printout" else settings
+        settings = settings | {"channels": channels} if name == "printout" else settings
     instrument = kind(spied(subject), faults, **options)
     bench = Bench(cycle_for(name, model, **settings), instrument, 400, 20)
     bench.subject, bench.settings = subject, settings | {"instrument": name}
@@ -63,7 +64,7 @@ def is_true(found, played, at):
     """Where the result stands among what was played from `at` on, or None if nowhere."""
     for start in range(at, len(played)):
         if found.reading:
-            if np.abs(played[start].reading - found.reading).max() < 2e-4:
+            if np.abs(played[start].reading - found.reading).max() < 5e-4:
                 return start + 1
         elif sum(played[start : (end := start + found.raw["seconds"])]) == found.raw["counts"]:
             return end

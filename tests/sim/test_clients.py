@@ -32,7 +32,7 @@ def test_adafruit_as726x(tmp_path):
         sensor = AS726x_UART(port)
         unlit = sensor.raw_violet
         sensor.driver_led = True
-        # It sets gain 64 and 17 steps, which is 3.4 times the exposure that gives 50000 of white.
-        assert sensor.raw_violet - unlit == round(3.4 * 50_000 * (0.01 + 4e-4))
-        assert sensor.red == pytest.approx(3.4 * 3500 * 0.1004, abs=1)
+        # It sets gain 64 and 17 steps, which is 3.4 times the exposure that gives 18000 of white.
+        assert sensor.raw_violet - unlit == round(3.4 * 18_000 * (0.01 + 4e-4))
+        assert sensor.red == pytest.approx(3.4 * 1260 * 0.1004, abs=1)
         assert sensor.temperature == 28

@@ -38,6 +38,8 @@ SILENT: "tuple[Code, str]" = (
     "no reply from the instrument: check its power, cable and baud rate",
 )
 CORRUPT: "tuple[Code, str]" = ("corrupt_reply", "corrupt reply: check the cable and the baud rate")
+# A counter has sent the highest count that it can.
+SWAMPED: "tuple[Code, str]" = ("saturated", "the counter is saturated: move it away")
 
 
 class Trouble(Exception):

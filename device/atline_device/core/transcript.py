@@ -18,8 +18,8 @@ def play(kind: type[Driver], transcript: Transcript, **options: object) -> "list
     """The driver's answers, as it identifies and then measures until the transcript is used up.
 
     Each exchange is a request that the driver must send, and the instrument's reply. With an
-    empty request, the instrument speaks unasked. Raises AssertionError if the driver sends
-    anything else, or answers differently when the replies arrive a byte at a time.
+    empty request, the instrument speaks unasked, a second later. Raises AssertionError if the
+    driver sends anything else, or answers differently when the replies arrive a byte at a time.
     """
     whole, piecemeal = (_play(kind(Settings(**options)), transcript, n) for n in (None, 1))
     if list(map(vars, whole)) != list(map(vars, piecemeal)):
@@ -30,6 +30,7 @@ def play(kind: type[Driver], transcript: Transcript, **options: object) -> "list
 def _play(driver: Driver, transcript: Transcript, piece: int | None) -> "list[Answer]":
     waiting, wire, spoke_ms = list(transcript), b"", 0
     answers: list[Answer] = []
+    answered = False  # Since the last exchange.
     driver.identify()
     for now_ms in range(LONGEST_MS):
         received = wire[:piece]
@@ -40,10 +41,10 @@ def _play(driver: Driver, transcript: Transcript, piece: int | None) -> "list[An
             expected, reply = waiting.pop(0) if waiting else (b"", b"")
             if request != expected:
                 raise AssertionError(f"the driver sent {request!r} where {expected!r} is written")
-            wire, spoke_ms = wire + reply, now_ms
+            wire, spoke_ms, answered = wire + reply, now_ms, False
         answers += [event for event in events if not isinstance(event, Idle)]
-        spoke = events and not isinstance(events[0], Idle)
-        if spoke and not (waiting or wire.strip()):
+        answered = answered or any(not isinstance(event, Idle) for event in events)
+        if events and answered and not (waiting or wire.strip()):
             return answers
         if events:
             driver.measure() if driver.identity else driver.identify()

@@ -19,7 +19,10 @@ if TYPE_CHECKING:
 GAINS = (1, 3.7, 16, 64)
 LAMPS = {"white": 1, "ir": 3, "uv": 5}  # Each lamp's driver on the SparkFun Triad.
 STEP_MS = 2.8  # The data sheet's unit of integration time.
-SATURATED = 65535
+MOST_COUNTS = 65535
+# The data sheet's full scale is 1024 counts a step. Firmware before version 10 passes a clipped
+# count on unmarked. One count less is taken here, in case a step counts from 0.
+STEP_COUNTS = 1023
 FLOOR = 10  # Twice the data sheet's typical dark count at the highest gain.
 READS = 8  # A judgement: two replies in a row are nearly always of one frame.
 
@@ -62,6 +65,7 @@ class _Sensor(Dialogue):
         # The frame under way is spoilt by a switch, and each frame takes two integrations.
         # The rest allows for the sensor's oscillator and the link.
         self._settle_ms = 4 * steps * STEP_MS * 1.05 + 10
+        self._full_scale = min(STEP_COUNTS * steps, MOST_COUNTS)
         self._order: list[int] = []
         self._channels: list[float] = []
         self._last_frame: list[int] = []
@@ -96,7 +100,8 @@ class _Sensor(Dialogue):
             yield from self._set("ATLED" + chip, 0)  # 12.5 mA, which every lamp can bear.
         self._channels = sorted([float(centre) for centre in centres])
         self._order = [centres.index(int(centre)) for centre in self._channels]
-        name += " firmware " + firmware
+        # References go by the name, so none is recalled that was not held to this full scale.
+        name += f" firmware {firmware}, full scale {self._full_scale}"
         return Identity(name, "", self._channels, "nm", self._settings, floor=FLOOR)
 
     def measuring(self, fresh: bool) -> "Script[Answer]":
@@ -116,12 +121,12 @@ class _Sensor(Dialogue):
             raise Trouble(
                 "frozen", "frozen frames: the sensor repeats old counts; switch it off and on"
             )
-        if max(lit) >= SATURATED or max(unlit) >= SATURATED:
-            frame = lit if max(lit) >= SATURATED else unlit
-            where = int(self._channels[frame.index(max(frame))])
-            raise Trouble(
-                "saturated", f"saturated at {where} nm: lower the gain, or look for stray light"
-            )
+        for frame in (lit, unlit):
+            if max(frame) >= self._full_scale:
+                where = int(self._channels[frame.index(max(frame))])
+                raise Trouble(
+                    "saturated", f"saturated at {where} nm: lower the gain, or look for stray light"
+                )
         net = [float(on - off) for on, off in zip(lit, unlit)]
         return Reading(net, "", {"lit": lit, "unlit": unlit})
 
@@ -144,7 +149,7 @@ class _Sensor(Dialogue):
 
     def _counts(self, line: bytes) -> "list[int] | None":
         fields = [whole(field.strip()) for field in (_payload(line) or b"").split(b",")]
-        counts = [count for count in fields if count is not None and count <= SATURATED]
+        counts = [count for count in fields if count is not None and count <= MOST_COUNTS]
         if not len(counts) == len(fields) == len(self._order):
             return None
         return [counts[place] for place in self._order]

@@ -1,6 +1,7 @@
 """GQ GMC counters (GQ-RFC1201 and GQ-RFC1801), read through their heartbeat.
 
 Replies are bare bytes with no delimiter. Only the silence after them shows where they end.
+A count has two bytes or four. The model's name does not tell which, so the replies must.
 """
 
 import re
@@ -11,6 +12,7 @@ from atline_device.core.conversation import (
     MAX_BACKLOG,
     MAX_RATE,
     SILENT,
+    SWAMPED,
     Ticker,
     Trouble,
     ascii_text,
@@ -25,13 +27,25 @@ if TYPE_CHECKING:
     from atline_device.core.driver import Answer
     from atline_device.core.settings import Settings
 
-TWO_BYTES = ("280", "300", "300S", "300E", "300E+", "320", "320+", "320S", "SE")
-FOUR_BYTES = ("500", "500+", "600", "600+", "800")
+MOST_IN_TWO_BYTES = 0x3FFF  # The top two bits are reserved.
 REPLY_QUIET_MS = 100  # Users have seen a reply come in pieces, some tens of ms apart.
 FRAME_QUIET_MS = 20  # Longer than a USB bridge holds bytes back.
 PIECE_MS = 500  # The rest of a frame comes by then, and the next frame does not.
 
-_VERSION = re.compile(r"^GMC-([0-9A-Z+]+) ?Re ?\d\.\d\d$")
+_VERSION = re.compile(r"^GMC-[0-9A-Z+ ]+Re ?\d\.\d\d$")
+
+
+def _version(reply: bytes) -> "str | None":
+    text = ascii_text(reply.replace(b"\0", b" "))  # The GMC-320+V5 has a NUL in its name.
+    return text if _VERSION.match(text) else None
+
+
+def _count(frame: bytes) -> "int | Fault":
+    count = int.from_bytes(frame, "big")
+    if len(frame) == 4:
+        return count if count <= MAX_RATE else Fault(*CORRUPT)
+    count &= MOST_IN_TWO_BYTES
+    return count if count < MOST_IN_TWO_BYTES else Fault(*SWAMPED)
 
 
 class GMC(Ticker):
@@ -57,29 +71,30 @@ class GMC(Ticker):
         elif width and data and not len(data) % width and quiet_ms >= FRAME_QUIET_MS:
             self._bytes = b""
             for at in range(0, len(data), width):
-                count = int.from_bytes(data[at : at + width], "big")
-                count = count & 0x3FFF if width == 2 else count
-                self._keep(count if count <= MAX_RATE else Fault(*CORRUPT))
+                self._keep(_count(data[at : at + width]))
 
     def identifying(self) -> "Script[Answer]":
         self._width = 0
-        version = ascii_text(
-            (yield from self._ask(b"<GETVER>>", lambda r: _VERSION.match(ascii_text(r)), True))
-        )
-        model = version[4 : version.index("Re")].strip()
-        if model not in TWO_BYTES + FOUR_BYTES:
-            known = ", ".join(TWO_BYTES + FOUR_BYTES)
-            raise Trouble(
-                "wrong_instrument",
-                f"{version} is not a known model, so its counts may be misread ({known})",
-            )
-        width = 2 if model in TWO_BYTES else 4
+        version = _version((yield from self._ask(b"<GETVER>>", _version, True)))
         serial = yield from self._ask(b"<GETSERIAL>>", lambda reply: len(reply) == 7)
-        yield from self._ask(b"<GETCPM>>", lambda reply: len(reply) == width)
+        width = yield from self._count_width()
         self._bytes, self._frames, self._width = b"", [], width
         self._frame_ms = self._now_ms + PATIENCE_MS  # The first beat may take its time.
         yield b"<HEARTBEAT1>>"
-        return Identity(version, hexlify(serial).decode())
+        return Identity(str(version), hexlify(serial).decode())
+
+    def _count_width(self) -> "Script[int]":
+        """The length of two replies in a row, as one may have lost or gained bytes.
+
+        Two bytes may be the first piece of four, so they count only after the full wait.
+        """
+        before = width = 0
+        for _ in range(TRIES + 1):
+            width = len((yield from self._exchange(b"<GETCPM>>", lambda reply: len(reply) == 4)))
+            if width == before and width in (2, 4):
+                return width
+            before = width
+        raise Trouble(*(CORRUPT if width else SILENT))
 
     def _ask(
         self, request: bytes, complete: "Callable[[bytes], object]", hush: bool = False

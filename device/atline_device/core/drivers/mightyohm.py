@@ -2,7 +2,7 @@
 
 import re
 
-from atline_device.core.conversation import CORRUPT, SILENT, Ticker, Trouble
+from atline_device.core.conversation import CORRUPT, SILENT, SWAMPED, Ticker, Trouble
 from atline_device.core.driver import Fault, Identity
 from atline_device.core.lines import Lines
 
@@ -48,11 +48,7 @@ class MightyOhm(Ticker):
             return Fault(
                 "corrupt_reply", "the counter's CPS and CPM disagree: a line was lost or damaged"
             )
-        return (
-            count
-            if count < SATURATED
-            else Fault("saturated", "the counter is saturated: move it away")
-        )
+        return count if count < SATURATED else Fault(*SWAMPED)
 
     def _agrees(self, count: int, per_minute: int, mode: bytes) -> bool:
         """CPM is a sum of recent counts, and so serves as a checksum once those are known."""

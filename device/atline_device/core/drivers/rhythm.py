@@ -1,0 +1,35 @@
+"""Telling an instrument that prints by its own clock from one whose button is being pressed."""
+
+# These are judgements.
+BEAT_MS = 500  # Lines that come closer than this belong to one beat.
+GAPS = 3  # So many gaps in a row must be alike.
+JITTER = 0.2  # Gaps are alike within this share of the longest, and a beat.
+GRACE_MS = 2000  # A line is overdue after two gaps, so that one may be lost, and this.
+
+
+class Rhythm:
+    def __init__(self) -> None:
+        self._gaps: list[int] = []
+        self._beat_ms: int | None = None
+        self._allowed_ms = 0  # The longest silence, once a rhythm has shown.
+
+    def hear(self, now_ms: int) -> None:
+        """A line has come."""
+        if self._beat_ms is not None:
+            if now_ms - self._beat_ms < BEAT_MS:
+                return
+            gaps = self._gaps = self._gaps[1 - GAPS :] + [now_ms - self._beat_ms]
+            if len(gaps) == GAPS and max(gaps) - min(gaps) <= JITTER * max(gaps) + BEAT_MS:
+                self._allowed_ms = 2 * max(gaps) + GRACE_MS
+        self._beat_ms = now_ms
+
+    def broken(self, now_ms: int, since_ms: int) -> bool:
+        """Whether a line is overdue, for one who has listened from `since_ms`.
+
+        It is true once for each silence. A lone line after that may be from the button, but two
+        at the old pace bring the rhythm back.
+        """
+        if not 0 < self._allowed_ms <= now_ms - max(since_ms, self._beat_ms or 0):
+            return False
+        self._beat_ms, self._allowed_ms = None, 0
+        return True
