@@ -31,6 +31,7 @@ def test_a_first_start_sends_the_journal_and_a_restart_goes_on(finished, tmp_pat
                 assert until(lambda: late.statuses)[-1]["health"] == "normal"
             until(lambda: '"seq": 6' in next(finished.glob("mqtt-*.json")).read_text())
         until(lambda: not heard.statuses[-1]["online"])  # It was killed, so this is the will.
+        assert heard.statuses[-1]["go_on"] is False
         with journal.following(finished) as reader:
             for result, entry in zip(heard.results, reader.after(0), strict=True):
                 assert result.items() >= entry.record().items()

@@ -28,7 +28,7 @@ STATUS_S = 10.0
 STATUS_LIFE_S = 30  # A broker that dies with us sends no will, and may keep the last status.
 # At most 1,000 results a second: a broker drops what a subscriber is too slow to take.
 BATCH, BATCH_S = 50, 0.05
-OFFLINE = json.dumps({"online": False, "state": "offline", "valid": False})
+OFFLINE = json.dumps({"online": False, "state": "offline", "valid": False, "go_on": False})
 
 
 def _status(snapshot: Snapshot) -> dict[str, object]:
