@@ -187,6 +187,14 @@ def test_a_check_sample_that_is_never_measured_falls_overdue(model, reading):
     assert Checked(model, reading).set(0, at_ms=None).outcome() == ("warn", "never checked")
 
 
+def test_a_check_does_not_speak_for_another_instrument(model, reading):
+    bench = Checked(model, reading).set(0)
+    assert bench.outcome("check") == ("pass", "passed")
+    bench.cycle.identity.serial = "spare"
+    bench.cycle.analysis.adopt(bench.cycle.identity)
+    assert bench.outcome() == ("pass", "never checked")
+
+
 def test_a_fault_is_neither_a_pass_nor_a_failure(model, reading):
     bench = Checked(model, reading, ["saturated@1"]).set(5)
     assert bench.outcome("check") == ("fault", "never checked")

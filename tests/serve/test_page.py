@@ -229,3 +229,20 @@ def test_another_site_in_the_same_browser_gets_nothing(browser, tmp_path):
         expect(page.locator("#subject")).to_have_text("ours")
         status = line.ask("status")["status"]
         assert (status["last"]["seq"], status["sample"]) == (2, "ours")
+
+
+def test_a_lapsed_set_and_an_adjustment_that_fails_the_check(browser, meat, tmp_path):
+    repacks = ("--repacks", 2, "--repack-minutes", 0.05)
+    with (
+        analyser(tmp_path, "--model", meat.model, *ON_COMMAND, *repacks, sim=meat.sim) as line,
+        screen(browser, tmp_path) as page,
+    ):
+        line.tell(f"present {meat.giving['pass']}")
+        line.ask("measure", sample="lot 7")
+        shows(page, "Unfinished", "lapsed")
+        fat = [line.ask("measure") for _ in range(2)][-1]["result"]["values"]["fat"]
+        line.ask("define", values={"fat": round(fat, 1)})
+        assert [line.ask("check") for _ in range(2)][-1]["result"]["verdict"] == "pass"
+        line.ask("adjust", bias={"fat": -14}, reason="slip")
+        shows(page, "Fault", "adjusted-past-check")
+        expect(page.locator("#reason")).to_contain_text("last check fails")

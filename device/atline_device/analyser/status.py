@@ -13,7 +13,7 @@ from atline_device.core.photometry import Photometry
 from atline_device.core.records import Record
 from atline_device.core.references import HOW
 from atline_shared import Reason
-from atline_shared.verdicts import FAULT
+from atline_shared.verdicts import FAULT, PASS
 
 
 class Last(NamedTuple):
@@ -100,7 +100,9 @@ def _stale(found: Status, last: Last | None) -> str | None:
         return "nothing has been measured since the analyser started"
     if last.superseded:
         return last.superseded
-    if found["obstacle"] and not (last.line["verdict"] == FAULT or last.line["kind"] == CHECK):
+    verdict, of_check = last.line["verdict"], last.line["kind"] == CHECK
+    # A fault, or a check that did not pass, is what explains the obstacle, so it stays in view.
+    if found["obstacle"] and not (verdict == FAULT or (of_check and verdict != PASS)):
         return found["obstacle"]
     packing = found["repacks"] and found["repacks"]["taken"]
     if found["trigger"] == "command" and (packing or found["state"] == "measuring"):

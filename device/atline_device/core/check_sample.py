@@ -82,8 +82,8 @@ class CheckSamples:
                 return Reason("check_failed", text)
         again = self.again(product)
         if again and again.verdict not in (PASS, WARN):
-            text = f"the last check fails under the present settings: {again.reasons[0]}"
-            return Reason("check_failed", f"{text}. Correct the adjustment or the limits. {REMEDY}")
+            text = "the last check fails under the present adjustment or limits. Correct them. "
+            return Reason("check_failed", text + REMEDY)
         return None
 
     def findings(self, product: "Product", now_ms: int) -> "list[Reason]":

@@ -98,6 +98,8 @@ def _verdict(snapshot: Snapshot, status: Status, result: Record) -> Card:
     if verdict is None:
         title = "Counting" if status["counter"] else "Stored"
         return Card("plain", title, "There is nothing to judge it by.", reasons, True)
+    if "repacks_unfinished" in result["codes"]:
+        return Card(FAULT, "Unfinished", "Hold. Measure every repack again.", reasons, True)
     title, advice = (CHECKS if snapshot.is_check and verdict != FAULT else SAMPLES)[verdict]
     if verdict == PASS and not snapshot.is_check:
         title = _passed(snapshot, status)

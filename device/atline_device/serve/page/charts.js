@@ -87,8 +87,8 @@ export function trend(figure, results, row) {
   draw(svg, "path", { class: "path", d: line(points.filter(Boolean)) });
   results.forEach((result, at) => {
     const tone = { "data-tone": result.verdict ?? "plain" };
-    const size = (at === results.length - 1 ? 0.3 : 0.19) * unit * (levels.length ? 1 : 1.8);
-    const [cx, cy] = points[at] || [x(at), levels.length ? bottom + 0.2 * unit : (top + bottom) / 2];
+    const size = (at === results.length - 1 ? 0.3 : 0.19) * unit * (all.length ? 1 : 1.8);
+    const [cx, cy] = points[at] || [x(at), all.length ? bottom + 0.2 * unit : (top + bottom) / 2];
     if (["fail", "outlier", "fault"].includes(result.verdict)) {
       const half = size * 1.4; // Results that hold the product differ in shape as well as colour.
       draw(svg, "path", { ...tone, d: `M${cx},${cy - half}l${half},${half}l${-half},${half}l${-half},${-half}z` });
