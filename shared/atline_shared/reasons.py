@@ -12,5 +12,5 @@ Code = Literal[
     "gap", "restarted", "frozen", "saturated", "too_dark", "like_white",
     "silent_tube", "wrong_instrument",
     "instrument_fault", "connection_lost", "dark_due", "white_due", "check_failed",
-    "repacks_unfinished", "cannot_store", "cannot_start", "uncoded",
+    "repacks_unfinished", "cannot_store", "state_lost", "cannot_start", "uncoded",
 ]  # fmt: skip

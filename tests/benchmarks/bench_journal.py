@@ -24,6 +24,7 @@ def fill(folder, table, count):
     """Real results through the real writer, each with a name of its own, many to a commit."""
     cycle = cycle_for("filterwheel", load_model(MODEL))
     found = measure(cycle, head(table.readings, channels=list(table.channels)), 200)
+    del cycle.identity.at_ms  # The bench stamps each event, and a setup would store that.
     folder.mkdir()
     with journal.writing(folder) as writer:
         for start in range(0, count, len(found)):

@@ -131,7 +131,7 @@ def test_a_model_for_other_filters_is_refused(tmp_path, port):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ("PRAGMA user_version = 2", "Upgrade atline"),
+        ("PRAGMA user_version = 3", "Upgrade atline"),
         ("PRAGMA application_id = 0", "not an atline journal"),
         (None, "not a database"),
     ],

@@ -14,7 +14,9 @@ import pytest
 from atline_device import cli, journal
 from atline_device.analyser import clock
 from atline_device.analyser.opening import analyser
-from atline_device.journal.chain import TABLES, first_hash, seal
+from atline_device.journal.chain import Head, Row, State, first_hash, seal
+from atline_device.journal.copying import save_head
+from atline_device.journal.schema import FIELDS
 from tests.device.rig import MODEL, Line, device, refusal, results, run_arguments, started, tell
 from tests.support import FIXTURES
 
@@ -32,7 +34,7 @@ def stored(line):
 
 def edit(line, change):
     with closing(sqlite3.connect(line.data / "journal.sqlite")) as connection:
-        connection.executescript(change)
+        connection.executescript("PRAGMA secure_delete = ON;" + change)
 
 
 def records(line):
@@ -54,11 +56,11 @@ def as_stored(text):
         ("UPDATE notes SET operator = 'day shift'", "in notes, has been altered"),
         ("UPDATE setups SET instrument = '{'", "in setups, has been altered"),
         ("UPDATE models SET content = x'00'", "in models, has been altered"),
-        ("UPDATE head SET id = 'other'", "has been altered"),
-        ("DELETE FROM results WHERE seq = 2", "before result 3 are missing"),
-        ("DELETE FROM results WHERE seq = 5", "are missing"),
-        (AFTER_RESULTS, "end is missing"),
-        (AFTER_RESULTS + "DELETE FROM results WHERE seq = 5", "end is missing"),
+        ("UPDATE head SET id = 'other'", "cannot be proven"),
+        ("DELETE FROM results WHERE seq = 2", "lost are results 2 to 3 (made after"),
+        ("DELETE FROM results WHERE seq = 5", "lost are result 5"),
+        (AFTER_RESULTS, "note(s), setup(s) or model(s)"),
+        (AFTER_RESULTS + "DELETE FROM results WHERE seq = 5", "lost are result 5"),
     ],
 )
 def test_verify_finds_an_altered_or_missing_record(stored, change, message):
@@ -86,14 +88,15 @@ def test_a_rewritten_chain_shows_by_recomputing_or_by_an_anchor(stored, change, 
     assert stored("verify", "--anchor", head[:16]).returncode == 0
     edit(stored, f"UPDATE results SET {change} WHERE seq = 1")
     with closing(sqlite3.connect(stored.data / "journal.sqlite")) as connection, connection:
-        last = first_hash(*connection.execute("SELECT id FROM head").fetchone())
-        rows = [
-            (row, name) for name in TABLES for row in connection.execute(f"SELECT * FROM {name}")
-        ]
-        for row, name in sorted(rows):
-            last = seal(last, name, row[:-1])
-            connection.execute(f"UPDATE {name} SET hash = ? WHERE link = ?", (last, row[0]))
-        connection.execute("UPDATE head SET hash = ?", (last,))
+        end = Head.of(connection.execute("SELECT * FROM head").fetchone())
+        last, state = first_hash(end.id), State()
+        rows = [Row.of(n, row) for n in FIELDS for row in connection.execute(f"SELECT * FROM {n}")]
+        for row in sorted(rows, key=lambda row: row.link):
+            row = row._replace(previous=last, hash=(last := seal(last, row.table, row.fields)))
+            rewrite = f"UPDATE {row.table} SET hash = ?, previous = ? WHERE link = ?"
+            connection.execute(rewrite, (row.hash, row.previous, row.link))
+            state.add(row)
+        save_head(connection, end._replace(hash=last, state=state.digest()), end.link)
     assert stored("verify").returncode == status
     assert "anchor is not in the chain" in stored("verify", "--anchor", head).stdout
 

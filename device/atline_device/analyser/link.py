@@ -20,6 +20,11 @@ class Link:
         self._cycle, self._keeper = cycle, Keeper(port)
         self._received = b""
 
+    @property
+    def idle(self) -> bool:
+        """Whether no bytes are waiting to be judged."""
+        return not self._received
+
     def step(self) -> "list[Happening]":
         """The cycle's next events, if any come within a tick."""
         to_send, events = self._cycle.step(self._received, clock.now_ms())

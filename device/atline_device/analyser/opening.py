@@ -1,7 +1,7 @@
 """Opening an analyser, with its instrument or without."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from copy import copy
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from atline_device.analyser.port import Port
 from atline_device.analyser.products import ModelFile, Products
 from atline_device.analyser.recorder import Recorder
 from atline_device.analyser.run import Analyser
+from atline_device.analyser.systemd import Watchdog
 from atline_device.config.instruments import find
 from atline_device.config.run import Config
 from atline_device.core.cycle import Cycle
@@ -33,9 +34,9 @@ def analyser(config: Config, settings: Settings, with_product: bool = True) -> I
         with ExitStack() as stack:
             port = stack.enter_context(closing(Port(url, baud)))
             stack.enter_context(control.claim(folder))
-            writer = stack.enter_context(journal.writing(folder))
+            writer = stack.enter_context(journal.writing(folder, Watchdog().feed))
             products = Products(writer, settings, given)
-            cycle = Cycle(settings, products.selected() if with_product else None, config.baud)
+            cycle = Cycle(settings, _selected(products) if with_product else None, config.baud)
             running = Analyser(config, cycle, Recorder(writer, cycle, given), products)
             running.link = stack.enter_context(closing(Link(cycle, port)))
             running.server = stack.enter_context(control.serving(folder))
@@ -44,6 +45,13 @@ def analyser(config: Config, settings: Settings, with_product: bool = True) -> I
         raise InstrumentError(f"{url}: {error}") from error
     except ChannelError as error:
         raise ChannelError(f"{url} does not suit {config.model or 'the model'}: {error}") from error
+
+
+def _selected(products: Products) -> Product | None:
+    """A run starts without a model that the journal has lost, and is held until it is back."""
+    with suppress(journal.Lost):
+        return products.selected()
+    return None
 
 
 @contextmanager
@@ -57,7 +65,8 @@ def at_rest(config: Config) -> Iterator[Analyser]:
                 f"{config.data}: no instrument ran here. Give --instrument and --port."
             )
         if setup.model and not (given or Products(reader, Settings(), None).shelf.installs):
-            given = ModelFile.stored(reader, setup.model)  # It came with `run --model`.
+            with suppress(journal.Lost):
+                given = ModelFile.stored(reader, setup.model)  # It came with `run --model`.
     with control.claim(config.folder), journal.writing(config.folder) as writer:
         settings = setup.options.but(trigger="continuous")  # That suits any model.
         cycle = Cycle(settings.but(instrument=find(settings.instrument, Path())))

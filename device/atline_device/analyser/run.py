@@ -9,6 +9,7 @@ from atline_device.analyser.link import TICK_S, Link
 from atline_device.analyser.preview import preview
 from atline_device.analyser.products import Products
 from atline_device.analyser.recorder import Recorder
+from atline_device.analyser.upkeep import COMMANDS as UPKEEP
 from atline_device.config.run import Config
 from atline_device.control.replies import Preview, Reply, Status
 from atline_device.control.requests import (
@@ -71,7 +72,11 @@ class Analyser:
         self._heartbeat += 1
         for client, fields in self.server.requests():
             try:
-                self.obey(Request(fields), client.reply)
+                if fields.get("command") in UPKEEP:
+                    self._announcements.append(self._recorder.obey(fields))
+                    client.reply(self._announcements[-1])
+                else:
+                    self.obey(Request(fields), client.reply)
             except AtlineError as error:
                 client.reply({"error": str(error)})
         while self._announcements:
@@ -90,6 +95,8 @@ class Analyser:
                 yield reply
             if self._recorder.full:
                 yield self._stop_for_room(self.link, self._recorder.full)
+        if self.link.idle and (news := self._recorder.tend()):
+            yield status.noted(news, self.cycle)
 
     def obey(self, request: Request, reply: Callable[[Reply], None]) -> None:
         """Start on a request. `reply` is called once, when it is done."""
@@ -129,9 +136,9 @@ class Analyser:
         return replies[0]
 
     def status(self) -> Status:
-        journal, full = self._recorder.writer.id, self._recorder.full
+        upkeep, full = self._recorder.upkeep, self._recorder.full
         return status.of(
-            self.cycle, self._products.shelf, full, self._last, self._heartbeat, journal
+            self.cycle, self._products.shelf, full, self._last, self._heartbeat, upkeep
         )
 
     def _change(self, request: Request, operator: str) -> Reply:

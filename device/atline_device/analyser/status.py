@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from atline_device.analyser import clock
 from atline_device.analyser.products import Shelf
+from atline_device.analyser.upkeep import Upkeep
 from atline_device.control.replies import Instrument, Limited, Noted, Reply, Status
 from atline_device.core.counting import Counting
 from atline_device.core.cycle import Cycle
@@ -30,18 +31,20 @@ def of(
     full: Reason | None,
     last: Last | None,
     heartbeat: int,
-    journal: str,
+    upkeep: Upkeep,
 ) -> Status:
     now_ms, analysis, product = clock.now_ms(), cycle.analysis, cycle.analysis.product
-    obstacle = full or cycle.lost or analysis.obstacle(now_ms)
+    obstacle = full or cycle.lost or cycle.hold or analysis.obstacle(now_ms)
     found: Status = {
         "heartbeat": heartbeat,
-        "journal": journal,
+        "journal": upkeep.writer.id,
         "trigger": cycle.settings.trigger,
         "counter": cycle.counter,
         "state": "measuring" if cycle.continuous or cycle.command else "waiting",
         "connection": "lost" if cycle.lost else "connected" if cycle.identity else "connecting",
         "disk_full": bool(full),
+        "disk_days_left": upkeep.forecast.days_left,
+        "journal_damage": upkeep.damage,
         "obstacle": obstacle.text if obstacle else None,
         "obstacle_code": obstacle.code if obstacle else None,
         "instrument": instrument(cycle.identity, cycle) if cycle.identity else None,
@@ -122,7 +125,7 @@ def instrument(identity: Identity, cycle: Cycle) -> Instrument:
 
 def noted(note: Note, cycle: Cycle) -> Reply:
     """A note, with whatever still keeps the analyser from measuring."""
-    obstacle = cycle.lost or cycle.analysis.obstacle(clock.now_ms())
+    obstacle = cycle.lost or cycle.hold or cycle.analysis.obstacle(clock.now_ms())
     text, code = (obstacle.text, obstacle.code) if obstacle else (None, None)
     return {"note": Noted(kind=note.kind, message=note.message, obstacle=text, obstacle_code=code)}
 

@@ -8,8 +8,9 @@ from collections import Counter
 from collections.abc import Mapping
 from datetime import datetime
 
+from atline_device.analyser.upkeep import HOW_TO_ACKNOWLEDGE
 from atline_device.config.run import Config
-from atline_device.control.replies import Instrument, Preview, Reply, Status
+from atline_device.control.replies import Instrument, Preview, Reply, Status, disk_is_short
 from atline_device.core.events import CHECK, NEVER_CHECKED, REFUSED
 from atline_device.core.records import Record
 from atline_device.journal.export import adjustment_text
@@ -147,6 +148,11 @@ def status_lines(status: Status) -> list[str]:
         lines.append("Repack {taken} of {of} is taken.".format(**status["repacks"]))
     if status["alarm"]:
         lines.append(sentence(f"alarm: {status['alarm']}. Run `atline-device acknowledge`"))
+    if damage := status["journal_damage"]:
+        lines.append(sentence(f"the journal was damaged: {damage}. Run {HOW_TO_ACKNOWLEDGE}"))
+    if (days := status["disk_days_left"]) is not None:
+        advice = " Run `atline-device archive`." * disk_is_short(status)
+        lines.append(f"At this rate, the disk is full in {days:,.0f} days.{advice}")
     if status["last"]:
         stale = f", is stale, as {status['stale']}" if status["stale"] else ""
         lines.append(printable(f"The last result, {status['last_age_s']:.0f} s ago{stale}:"))

@@ -4,6 +4,8 @@ from typing import Literal, TypedDict
 
 from atline_device.core.records import Adjustment, Record
 
+SHORT_DAYS = 14  # A judgement: time to archive, even if the chemist is away for a week.
+
 
 class Instrument(TypedDict):
     name: str
@@ -60,6 +62,8 @@ class Status(Obstructed):
     state: Literal["starting", "waiting", "measuring", "blocked"]
     connection: Literal["connecting", "connected", "lost"]
     disk_full: bool
+    disk_days_left: float | None
+    journal_damage: str | None
     instrument: Instrument | None
     products: list[Held]
     product: Selected | None
@@ -73,6 +77,10 @@ class Status(Obstructed):
     last: Record | None
     last_age_s: float | None
     stale: str | None
+
+
+def disk_is_short(status: Status) -> bool:
+    return status["disk_days_left"] is not None and status["disk_days_left"] < SHORT_DAYS
 
 
 class Noted(Obstructed):

@@ -67,6 +67,7 @@ class Cycle:
         self._busy, self._serving = False, self.routine
         self._unplugged = False
         self.lost: Reason | None = None  # Why an instrument that once answered is out of reach.
+        self.hold: Reason | None = None  # Why what the analyser remembers cannot be trusted.
 
     @property
     def baud(self) -> int:
@@ -147,7 +148,7 @@ class Cycle:
         command = self.command or self.routine
         obstacle = self.lost
         if command.kind in (MEASURE, CHECK):
-            obstacle = obstacle or self.analysis.obstacle(now_ms, command.kind)
+            obstacle = obstacle or self.hold or self.analysis.obstacle(now_ms, command.kind)
         if command is self.routine:
             # Keep to the beat despite late steps, but never catch up on beats that were missed.
             if self._due_ms is None or now_ms >= self._due_ms + self._interval_ms:
@@ -183,6 +184,8 @@ class Cycle:
         self._take(self.command or self.routine, Fault(reason.code, reason.text), now_ms)
 
     def _take(self, command: Command, answer: "Reading | Count | Fault", now_ms: int) -> None:
+        if self.hold and command.kind in (MEASURE, CHECK) and not isinstance(answer, Fault):
+            answer = Fault(self.hold.code, self.hold.text)  # It was asked for before the hold.
         events = self.analysis.take(command, answer, now_ms)
         for event in events:
             event.operator = event.operator or command.operator

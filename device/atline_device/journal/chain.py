@@ -1,69 +1,25 @@
-"""The journal's tables, and the hash chain that runs through them all.
+"""The hash chain that runs through every record, and the head that says where it ends.
 
-Every record starts with its `link`, its place in the chain, and ends with its `hash`, which covers
-the record and the hash before it. `head` repeats the last of them, so a lost tail shows too.
+A record starts with its `link`, its place in the chain. Its `hash` covers its fields and the
+`previous` record's hash, which it repeats, so that it can be proven even if its neighbours are
+lost. The head also has a hash of the *state*: the records that the next verdict rests on. So a
+start proves that none of them is altered or hidden, and reads no others.
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from hashlib import sha256
-from typing import Any
+from typing import Any, NamedTuple
 
-APPLICATION_ID = int.from_bytes(b"ATLJ", "big")
-FORMAT = 1
-TABLES = {"models": "link", "setups": "link", "results": "seq", "notes": "link"}  # And their order.
+from atline_device.core.events import ADJUSTED, MONITOR_RESET, REPACK
+from atline_device.journal.schema import FIELDS, MODELS, NOTES, RESULTS
 
-SCHEMA = f"""
-BEGIN IMMEDIATE;
-CREATE TABLE head (id TEXT NOT NULL, link INTEGER NOT NULL, seq INTEGER NOT NULL, hash BLOB);
-INSERT INTO head VALUES (lower(hex(randomblob(16))), 0, 0, NULL);
-CREATE TABLE models (
-    link INTEGER PRIMARY KEY,
-    digest TEXT NOT NULL UNIQUE,
-    content BLOB NOT NULL,      -- the .atl file
-    hash BLOB NOT NULL
-);
-CREATE TABLE setups (
-    link INTEGER PRIMARY KEY,
-    instrument TEXT NOT NULL,   -- JSON: name, serial, channels, unit, settings
-    options TEXT NOT NULL,      -- JSON
-    model TEXT,                 -- its digest
-    product TEXT,
-    units TEXT NOT NULL,        -- JSON: by the name of each value
-    hash BLOB NOT NULL
-);
-CREATE TABLE results (
-    link INTEGER NOT NULL,
-    seq INTEGER PRIMARY KEY,
-    time TEXT NOT NULL,
-    synchronised INTEGER NOT NULL,
-    setup INTEGER NOT NULL REFERENCES setups,
-    sample TEXT NOT NULL,
-    verdict TEXT,
-    outcome TEXT NOT NULL,      -- JSON: values, reasons, operator, adjustment and the like
-    raw TEXT NOT NULL,          -- JSON: what the instrument sent, and the references
-    reading BLOB NOT NULL,      -- little-endian doubles, one a channel; empty for a fault
-    hash BLOB NOT NULL
-);
-CREATE INDEX attempts ON results (sample COLLATE NOCASE, verdict) WHERE sample != '';
-CREATE TABLE notes (
-    link INTEGER PRIMARY KEY,
-    kind TEXT NOT NULL,
-    subject TEXT NOT NULL,
-    message TEXT NOT NULL,
-    detail TEXT NOT NULL,       -- JSON
-    operator TEXT NOT NULL,
-    time TEXT NOT NULL,
-    synchronised INTEGER NOT NULL,
-    boot TEXT,
-    uptime_ms INTEGER NOT NULL,
-    hash BLOB NOT NULL
-);
-CREATE INDEX notes_by_kind ON notes (kind, subject);
-PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {FORMAT};
-COMMIT;
-"""
+DAMAGE, DAMAGE_ACKNOWLEDGED, ARCHIVED = "damage", "damage acknowledged", "archived"
+BOOKKEEPING = (DAMAGE, DAMAGE_ACKNOWLEDGED, ARCHIVED)
+# Of most kinds of note, the state has the last on each subject. It has all of the cumulative ones,
+# and none of the fleeting ones.
+CUMULATIVE = (ADJUSTED, *BOOKKEEPING)
+FLEETING = (REPACK, MONITOR_RESET)
 
 to_json = json.JSONEncoder(separators=(",", ":")).encode
 
@@ -72,10 +28,107 @@ def first_hash(journal_id: str) -> bytes:
     return sha256(journal_id.encode()).digest()
 
 
-def seal(before: bytes, table: str, row: Sequence[Any]) -> bytes:
+def seal(previous: bytes, table: str, fields: Sequence[Any]) -> bytes:
     """The hash of a record. Each field goes in behind its type and length."""
-    parts = [before, table.encode()]
-    for field in row:
+    parts = [previous, table.encode()]
+    for field in fields:
         content = field if isinstance(field, bytes) else str(field).encode()
         parts += [b"|%s %d:" % (type(field).__name__.encode(), len(content)), content]
     return sha256(b"".join(parts)).digest()
+
+
+class Row(NamedTuple):
+    """A record as it is stored. One that was written in format 1 has no `previous`."""
+
+    table: str
+    fields: tuple[Any, ...]
+    hash: Any
+    previous: Any
+
+    @classmethod
+    def of(cls, table: str, columns: Sequence[Any]) -> "Row":
+        count = FIELDS[table]
+        return cls(table, tuple(columns[:count]), *(*columns[count:], None, None)[:2])
+
+    @property
+    def link(self) -> int:
+        link: int = self.fields[0]
+        return link
+
+    @property
+    def seq(self) -> int:
+        """The number of a result, or 0 for another record."""
+        return self.fields[1] if self.table == RESULTS else 0
+
+    @property
+    def kind(self) -> str:
+        """The kind of a note, or nothing for another record."""
+        return self.fields[1] if self.table == NOTES else ""
+
+    @property
+    def detail(self) -> Any:
+        return json.loads(self.fields[4])
+
+    def follows(self, previous: object) -> bool:
+        """Whether the record is unaltered, given the hash before it."""
+        return isinstance(previous, bytes) and seal(previous, self.table, self.fields) == self.hash
+
+
+class Head(NamedTuple):
+    """The ends of the chain. Records up to the floor have gone to an archive."""
+
+    id: str
+    link: int
+    seq: int
+    hash: bytes
+    floor_link: int
+    floor_seq: int
+    floor_hash: bytes
+    state: bytes | None  # Format 1 has none.
+    closed: int = 0  # This is an archive, which takes no more records.
+
+    @classmethod
+    def new(cls, journal_id: str) -> "Head":
+        start = 0, 0, first_hash(journal_id)
+        return cls(journal_id, *start, *start, State().digest())
+
+    @classmethod
+    def of(cls, columns: Sequence[Any]) -> "Head | None":
+        """The head in a stored row, unless it is damaged. That of format 1 is yet to be proven."""
+        if len(columns) == len(cls._fields) + 1:
+            return cls(*columns[:-1]) if seal(b"", "head", columns[:-1]) == columns[-1] else None
+        if tuple(map(type, columns[:3])) != (str, int, int) or len(columns) != 4:
+            return None
+        new, (_, link, seq, last) = cls.new(columns[0]), columns
+        return new._replace(link=link, seq=seq, hash=last or new.hash, state=None)
+
+    def sealed(self) -> tuple[Any, ...]:
+        return *self, seal(b"", "head", self)
+
+
+class State:
+    """The state is every model, and the notes that are in force."""
+
+    def __init__(self, rows: Iterable[Row] = ()) -> None:
+        self._rows: dict[object, Row] = {}
+        for row in rows:
+            self.add(row)
+
+    def add(self, row: Row) -> bool:
+        """Take the next record, and say whether it changes the state."""
+        if row.table == MODELS:  # Its content is large, and is read when it is wanted.
+            self._rows[row.link] = row._replace(fields=row.fields[:2])
+        elif row.table == NOTES and row.kind not in FLEETING:
+            self._rows[row.link if row.kind in CUMULATIVE else row.fields[1:3]] = row
+        else:
+            return False
+        return True
+
+    def rows(self) -> list[Row]:
+        return sorted(self._rows.values(), key=lambda row: row.link)
+
+    def notes(self, *kinds: str) -> list[Row]:
+        return [row for row in self.rows() if row.kind in kinds]
+
+    def digest(self) -> bytes:
+        return sha256(b"".join(row.hash for row in self.rows())).digest()

@@ -4,7 +4,9 @@ import csv
 from typing import TextIO
 
 from atline_device.core.records import Adjustment
-from atline_device.journal.reader import Reader, Setup
+from atline_device.journal.entries import Setup
+from atline_device.journal.losses import count
+from atline_device.journal.reader import Reader
 from atline_shared import columns
 from atline_shared.text import spreadsheet_cell
 
@@ -12,6 +14,8 @@ from atline_shared.text import spreadsheet_cell
 def write_csv(journal: Reader, out: TextIO) -> None:
     """Stream every result. A column that a result's setup lacks is left empty."""
     setups = journal.setups()
+    if any(count(loss.links) > count(gap[:2] for gap in loss.results) for loss in journal.losses()):
+        setups |= _stand_ins(journal, setups)
     headers = {number: _channel_headers(setup) for number, setup in setups.items()}
     channels = list(dict.fromkeys(h for setup in headers.values() for h in setup))
     constituents = list(dict.fromkeys(n for s in setups.values() for n in s.units))
@@ -55,6 +59,16 @@ def write_csv(journal: Reader, out: TextIO) -> None:
                 *(reading[i] if reading and i is not None else None for i in places[entry.setup]),
             ]
         )
+
+
+def _stand_ins(journal: Reader, setups: dict[int, Setup]) -> dict[int, Setup]:
+    """A setup for the results whose own is lost, so that their values still get columns."""
+    found: dict[int, Setup] = {}
+    for entry in journal.entries():
+        if entry.setup not in setups:
+            units = found.setdefault(entry.setup, journal.setup(entry.setup)).units
+            units.update(dict.fromkeys(entry.outcome["values"], ""))
+    return found
 
 
 def adjustment_text(adjustment: Adjustment) -> str:

@@ -1,251 +1,280 @@
-"""Reading the journal, from any process and while a run writes to it."""
+"""Reading the journal, from any process and while a run writes to it.
 
-import json
+A reader gives only records that their hashes prove. It reads through SQLite until it meets damage,
+and from then on scavenges the file's pages.
+"""
+
+import heapq
 import os
 import sqlite3
-import struct
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from datetime import datetime
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TypeVar
 
-from atline_device.core.driver import Identity
-from atline_device.core.events import Note, record
-from atline_device.core.records import Attempt, Outcome, Record
-from atline_device.core.settings import Settings
+from atline_device.core.events import Note
+from atline_device.core.records import Attempt
+from atline_device.journal import entries, losses
+from atline_device.journal.chain import CUMULATIVE, FLEETING, Head, Row, State
 from atline_device.journal.database import (
     FILE_NAME,
+    Damaged,
+    Forbidden,
     JournalError,
-    check_format,
+    Lost,
     connect,
-    explained,
+    descriptors,
+    flag_damage,
+    log_of,
     storable,
 )
-from atline_shared import Model, ModelError
-from atline_shared.columns import released_code
+from atline_device.journal.entries import Entry, Logged, Moment, Setup
+from atline_device.journal.losses import Loss
+from atline_device.journal.pages import Pages
+from atline_device.journal.scavenged import Scavenged, Tick
+from atline_device.journal.schema import MODELS, NOTES, SETUPS
+from atline_device.journal.stored import Stored
+from atline_shared import Model
 from atline_shared.loading import read_model
 from atline_shared.verdicts import VERDICTS
 
-_ENTRIES = (
-    "SELECT seq, time, synchronised, setup, sample, verdict, outcome, reading, model "
-    "FROM results LEFT JOIN setups ON setups.link = setup "
-)
+AT_ONCE = 500  # results
+MOST_ATTEMPTS_KEPT = 1000  # So many proven attempts stay in memory.
 # So many of each verdict, so that no run of passes can push a fail out of sight.
 _EARLIER = " UNION ALL ".join(
-    "SELECT * FROM (SELECT seq, time, verdict FROM results WHERE sample = ?1 COLLATE NOCASE "
-    "AND sample != '' "
-    f"AND verdict {test} AND seq < ?2 ORDER BY seq DESC LIMIT 3)"
+    "SELECT * FROM (SELECT seq FROM results WHERE sample = ?1 COLLATE NOCASE AND sample != '' "
+    f"AND verdict {test} AND seq < ?2 AND seq > ?3 ORDER BY seq DESC LIMIT 3)"
     for test in ["IS NULL", *(f"= '{verdict}'" for verdict in VERDICTS)]
 )
-
-
-class Moment(NamedTuple):
-    """A point in time, with what is needed to tell its age after a restart."""
-
-    time: str
-    synchronised: bool
-    boot: str | None
-    uptime_ms: int
-
-    def on_clock_of(self, now: "Moment") -> int | None:
-        """This moment on the present steady clock, or None if there is no telling."""
-        if self.boot and self.boot == now.boot:
-            return self.uptime_ms if self.uptime_ms <= now.uptime_ms else None
-        age = datetime.fromisoformat(now.time) - datetime.fromisoformat(self.time)
-        if self.synchronised and now.synchronised and age.total_seconds() >= 0:
-            return now.uptime_ms - round(1000 * age.total_seconds())
-        return None
-
-
-class Logged(NamedTuple):
-    time: str
-    operator: str
-    kind: str
-    message: str
-
-
-class Setup(NamedTuple):
-    instrument: Identity
-    options: Settings
-    model: str | None
-    product: str | None
-    units: dict[str, str]
-    channels: list[float] | list[str]
-    unit: str
-    settings: dict[str, float | str]
-
-
-class Entry(NamedTuple):
-    seq: int
-    time: str
-    synchronised: bool
-    setup: int
-    sample: str
-    verdict: str | None
-    outcome: Outcome
-    reading: tuple[float, ...]
-    model: str | None
-
-    def record(self) -> Record:
-        return record(self.seq, self.time, self.sample, self.verdict, self.outcome, self.model)
+T = TypeVar("T")
+Source = Stored | Scavenged
 
 
 class Reader:
-    def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
-        self.connection, self.path = connection, path
-        self.id: str = self._head()[0]
+    """A reader that is not `salvaging` raises `Damaged` instead, which takes no time."""
+
+    def __init__(self, path: Path, salvaging: bool = True, tick: Tick = lambda: None) -> None:
+        self.path, self.tick, self._salvaging = path, tick, salvaging
+        self.damaged = False  # It has met damage.
+        self.frozen = False  # It will not see what is written from now on.
+        self.pinned: Head | None = None  # The end that it reads up to.
+        self._stack = ExitStack()
+        self._setups: dict[int, Setup] = {}
+        self._attempts: dict[int, tuple[bytes, Attempt]] = {}
+        try:
+            self._stack.enter_context(descriptors.in_use())
+            self.source = self._open()
+            self.id = self.head().id
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self._stack.close()
+
+    def head(self) -> Head:
+        return self.pinned or self._read(lambda source: source.head())
+
+    def state(self) -> State:
+        return self._read(lambda source: source.state())
 
     def last_seq(self) -> int:
-        seq: int = self._head()[2]
-        return seq
+        return self.head().seq
 
     def after(self, seq: int, limit: int = 1000) -> list[Entry]:
-        return list(self._entries("WHERE seq > ? ORDER BY seq LIMIT ?", seq, limit))
+        return list(map(self._entry, self.results_after(seq, limit)))
 
     def latest(self, count: int) -> list[Entry]:
-        return list(self._entries("ORDER BY seq DESC LIMIT ?", count))[::-1]
+        return self.after(self.last_seq() - count, count)
 
     def entries(self) -> Iterator[Entry]:
-        return self._entries("ORDER BY seq")
+        return map(self._entry, self.results())
 
     def earlier(self, sample: str, seq: int) -> list[Attempt]:
-        rows = sorted(self._rows(_EARLIER, storable(sample), seq)) if sample else []
-        return [{"seq": seq, "time": time, "verdict": verdict} for seq, time, verdict in rows]
+        if not sample:
+            return []
+        name = storable(sample)
+        return self._read(lambda source: self._earlier(source, name, seq))
 
     def setup(self, number: int) -> Setup:
-        found = self._setups("WHERE link = ?", number)
-        if not found:
-            raise JournalError(f"{self.path}: setup {number} is missing. Restore a copy.")
-        return found[number]
+        if number not in self._setups:
+            row = self._other(SETUPS, "WHERE link = ?", number, lambda row: row.link == number)
+            self._setups[number] = entries.as_setup(row) if row else entries.lost_setup()
+        return self._setups[number]
 
     def setups(self) -> dict[int, Setup]:
-        return self._setups("ORDER BY link")
+        return {row.link: entries.as_setup(row) for row in self.others() if row.table == SETUPS}
 
     def last_setup(self) -> Setup | None:
-        return next(iter(self._setups("ORDER BY link DESC LIMIT 1").values()), None)
+        row = self._other(SETUPS, "WHERE link > ? ORDER BY link DESC", 0, lambda _: True)
+        return entries.as_setup(row) if row else None
 
     def model_file(self, digest: str) -> bytes | None:
-        rows = self._rows("SELECT content FROM models WHERE digest = ?", digest)
-        return rows[0][0] if rows else None
+        row = self._other(MODELS, "WHERE +digest = ?", digest, lambda r: r.fields[1] == digest)
+        return row.fields[2] if row else None
 
     def model(self, digest: str) -> Model:
-        try:
-            return read_model(self.model_file(digest) or b"")
-        except ModelError:
-            raise JournalError(
-                f"{self.path}: model {digest[:12]} is damaged. Restore a copy of the journal."
-            ) from None
+        content = self.model_file(digest)
+        if content is None:
+            raise Lost(f"model {digest[:12]} was lost to damage in the journal. Install it again.")
+        return read_model(content)
 
     def notes(self) -> Iterator[Logged]:
-        query = "SELECT time, operator, kind, message FROM notes ORDER BY link"
-        return map(Logged._make, self.connection.execute(query))
+        head = self.head()  # Beyond its ends, it has only copies of notes that are in force.
+        own = (row for row in self.others() if head.floor_link < row.link <= head.link)
+        return (entries.as_logged(row) for row in own if row.kind)
 
     def latest_notes(self, kinds: Iterable[str]) -> list[tuple[Note, Moment]]:
         """The last note of each kind on each subject, oldest first, however many there are."""
-        query = (
-            "SELECT * FROM notes WHERE kind = ? AND subject < ? "
-            "ORDER BY subject DESC, link DESC LIMIT 1"
-        )
-        rows = []
-        for kind in kinds:
-            found = self._rows(query, kind, b"")  # Any text sorts before a blob.
-            while found:
-                rows += found
-                found = self._rows(query, kind, found[0][2])
-        return self._recalled(rows)
+        wanted = list(kinds)
+        assert not set(wanted) & set(FLEETING), "the state has no fleeting notes"
+        latest = {row.fields[1:3]: row for row in self.state().notes(*wanted)}
+        return list(map(entries.as_note, sorted(latest.values(), key=lambda row: row.link)))
 
     def every_note(self, kind: str) -> list[tuple[Note, Moment]]:
         """Every note of a kind that is seldom written, oldest first."""
-        return self._recalled(self._rows("SELECT * FROM notes WHERE kind = ?", kind))
+        assert kind in CUMULATIVE, "the state has only the last note of such a kind"
+        return list(map(entries.as_note, self.state().notes(kind)))
 
     def note_since_last_result(self, kind: str) -> Note | None:
         """The last note of a kind, unless a result has followed it."""
-        since = "coalesce((SELECT link FROM results ORDER BY seq DESC LIMIT 1), 0)"
-        query = f"SELECT * FROM notes WHERE link > {since} AND +kind = ? ORDER BY link DESC LIMIT 1"
-        return next((note for note, _ in self._recalled(self._rows(query, kind))), None)
+        head = self.head()
+        last = self.results_after(head.seq - 1, 1)
+        since = last[0].link if last else head.floor_link
+        clause = f"WHERE link > {since} AND +kind = ? ORDER BY link DESC"
+        row = self._other(NOTES, clause, kind, lambda r: r.kind == kind and r.link > since, False)
+        return entries.as_note(row)[0] if row else None
 
-    def _recalled(self, rows: list[tuple[Any, ...]]) -> list[tuple[Note, Moment]]:
-        with explained(self.path):
-            return [
-                (Note(kind, message, json.loads(detail), subject), Moment(*moment))
-                for _, kind, subject, message, detail, _, *moment, _ in sorted(rows)
-            ]
+    def losses(self) -> list[Loss]:
+        """The losses that are noted, and then any that this reader has met."""
+        known = losses.noted(self.state())
+        if isinstance(self.source, Stored):
+            return known
+        loss = self.source.loss()
+        return [*known, loss] if self.damaged or loss.links or loss.held else known
 
-    def _head(self) -> tuple[Any, ...]:
-        rows = self._rows("SELECT * FROM head")
-        if len(rows) != 1:
-            raise JournalError(f"{self.path}: the head of the chain is damaged. Restore a copy.")
-        return rows[0]
+    def results(self, at_once: int = AT_ONCE) -> Iterator[Row]:
+        seq = self.head().floor_seq
+        while rows := self.results_after(seq, at_once):
+            yield from rows
+            seq = rows[-1].seq
 
-    def _rows(self, query: str, *parameters: object) -> list[tuple[Any, ...]]:
-        with explained(self.path):
-            return self.connection.execute(query, parameters).fetchall()
+    def others(self) -> Iterator[Row]:
+        """The models, setups and notes, in order."""
+        reached, end = 0, self.head()
+        while True:
+            try:
+                for row in self.source.others(reached):
+                    reached = row.link
+                    if row.link <= end.link or end.closed:
+                        yield row
+                return
+            except Damaged as error:
+                self.source = self.scavenge(error)
 
-    def _setups(self, clause: str, *parameters: object) -> dict[int, Setup]:
-        setups = {}
-        with explained(self.path):
-            for link, instrument, options, model, product, units, _ in self._rows(
-                "SELECT * FROM setups " + clause, *parameters
-            ):
-                found, chosen = Identity(**json.loads(instrument)), Settings(**json.loads(options))
-                axis = found.channels, found.unit, found.settings
-                setups[link] = Setup(found, chosen, model, product, json.loads(units), *axis)
-        return setups
+    def records(self) -> Iterator[Row]:
+        return heapq.merge(self.others(), self.results(), key=lambda row: row.link)
 
-    def _entries(self, clause: str, *parameters: object) -> Iterator[Entry]:
-        with explained(self.path):
-            for *start, stored, packed, model in self.connection.execute(
-                _ENTRIES + clause, parameters
-            ):
-                outcome = json.loads(stored)
-                if "codes" not in outcome:
-                    outcome["codes"] = [released_code(t, start[-1]) for t in outcome["reasons"]]
-                yield Entry._make([*start, outcome, unpacked(packed), model])
+    def scavenge(self, error: Damaged) -> Scavenged:
+        flag_damage(self.path)
+        if not self._salvaging:
+            raise error
+        self.damaged = True
+        return self._scavenged()
+
+    def _scavenged(self) -> Scavenged:
+        self.frozen = True
+        index = self._stack.enter_context(closing(sqlite3.connect("")))
+        return Scavenged(self.path, index, self.tick)
+
+    def _open(self) -> Source:
+        try:
+            try:
+                return self._stored("ro")
+            except Forbidden:
+                # SQLite cannot make its shared memory on a read-only disk. Told that nothing
+                # changes, it needs none, but then it would ignore the log.
+                self.frozen, log = True, log_of(self.path)
+                if os.path.exists(log) and os.path.getsize(log):
+                    return self._scavenged()
+                return self._stored("ro&immutable=1")
+        except Damaged as error:
+            if Pages(self.path).are_a_journal():
+                return self.scavenge(error)
+            raise JournalError(
+                f"{self.path}: found nothing of a journal in it ({error.cause}). Keep it, and "
+                "restore a copy or choose another --data folder."
+            ) from None
+
+    def _stored(self, mode: str) -> Stored:
+        return Stored(self._stack.enter_context(connect(self.path, mode)), self.path)
+
+    def _read(self, read: Callable[[Source], T]) -> T:
+        try:
+            return read(self.source)
+        except Damaged as error:
+            self.source = self.scavenge(error)
+            return read(self.source)
+
+    def results_after(self, after: int, limit: int) -> list[Row]:
+        self.tick()
+        rows, pinned = self._read(lambda source: source.results(after, limit)), self.pinned
+        if pinned is None:
+            return rows
+        floor_seq = self._read(lambda source: source.head()).floor_seq
+        if floor_seq > max(after, pinned.floor_seq) and after < pinned.seq:
+            raise JournalError(f"{self.path}: records were archived meanwhile. Try again.")
+        return [row for row in rows if row.seq <= pinned.seq]
+
+    def _other(
+        self, table: str, clause: str, key: object, fits: Callable[[Row], bool], sure: bool = True
+    ) -> Row | None:
+        """The record that SQLite finds. To be `sure` that there is none, all are gone through."""
+        row = self._read(lambda s: s.other(table, clause, key) if isinstance(s, Stored) else None)
+        if (row and fits(row)) or (not sure and isinstance(self.source, Stored)):
+            return row
+        return ([None] + [r for r in self.others() if r.table == table and fits(r)])[-1]
+
+    def _entry(self, row: Row) -> Entry:
+        return entries.as_entry(row, self.setup(row.fields[4]).model)
+
+    def _earlier(self, source: Source, sample: str, seq: int) -> list[Attempt]:
+        if not isinstance(source, Stored):
+            raise JournalError(f"{self.path}: its index of samples cannot be used. Read a backup.")
+        found = []
+        for (number,) in source.query(_EARLIER, sample, seq, self.head().floor_seq):
+            name, attempt = self._attempts.get(number) or self._attempt(source.result(number))
+            if name != sample.encode().lower() or number >= seq:
+                raise Damaged(self.path, "the index of samples")
+            found.append(attempt.copy())
+        return sorted(found, key=lambda attempt: attempt["seq"])
+
+    def _attempt(self, row: Row) -> tuple[bytes, Attempt]:
+        """Remember a proven result, as the next one on its sample must not wait for the proof."""
+        if len(self._attempts) >= MOST_ATTEMPTS_KEPT:
+            self._attempts.clear()
+        _, seq, time, _, _, sample, verdict, *_ = row.fields
+        self._attempts[seq] = sample.encode().lower(), Attempt(seq=seq, time=time, verdict=verdict)
+        return self._attempts[seq]
 
 
-def unpacked(reading: bytes) -> tuple[float, ...]:
-    return struct.unpack(f"<{len(reading) // 8}d", reading)
-
-
-@contextmanager
-def following(folder: Path) -> Iterator[Reader]:
-    """Open a data folder's journal without disturbing a run that is writing to it."""
+def find(folder: Path) -> Path:
     path = folder / FILE_NAME
     if not os.path.exists(path):
         raise JournalError(f"{folder}: found no journal. Give --data the folder that `run` used.")
-    with connect(path, "ro") as connection:
-        check_format(connection, path)
-        yield Reader(connection, path)
+    return path
+
+
+@contextmanager
+def following(folder: Path, salvaging: bool = True) -> Iterator[Reader]:
+    """Open a data folder's journal without disturbing a run that is writing to it."""
+    with closing(Reader(find(folder), salvaging)) as reader:
+        yield reader
 
 
 @contextmanager
 def reading(folder: Path) -> Iterator[Reader]:
-    """Open a journal as `following` does, but see it as it stood at the first read."""
+    """Open a journal as `following` does, but read only what it holds now."""
     with following(folder) as reader:
-        reader.connection.execute("BEGIN")
+        reader.pinned = reader.head()
         yield reader
-
-
-def backup(folder: Path, target: Path) -> int:
-    """Copy the journal, models included, to a new data folder. Returns the last `seq`."""
-    copy, partial = target / FILE_NAME, target / f"{FILE_NAME}.{os.getpid()}.partial"
-    if os.path.exists(copy):
-        raise JournalError(f"{target} already holds a journal. Give -o a new folder.")
-    with reading(folder) as reader:
-        seq = reader.last_seq()
-        try:
-            target.mkdir(parents=True, exist_ok=True)
-            try:
-                with connect(partial, "rwc") as connection:
-                    reader.connection.backup(connection)
-                    # One file, which can be read on a disk that cannot be written.
-                    connection.execute("PRAGMA journal_mode = DELETE")
-                partial.rename(copy)
-            finally:
-                partial.unlink(missing_ok=True)
-        except OSError as error:
-            raise JournalError(f"{target}: cannot write there ({error.strerror}).") from None
-    if hasattr(os, "sync"):  # The stick may be pulled out as soon as this returns.
-        os.sync()
-    return seq

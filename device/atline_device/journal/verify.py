@@ -1,11 +1,11 @@
 """`atline-device verify`: follow the hash chain, and work each result out again."""
 
-import heapq
 import json
 import math
-from collections.abc import Callable, Iterator
+import os
+from collections.abc import Callable, Iterable
 from functools import lru_cache
-from itertools import repeat
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from atline_device.core.counting import Counting
@@ -13,14 +13,18 @@ from atline_device.core.driver import COUNTS, Count
 from atline_device.core.events import CHECK
 from atline_device.core.product import Product
 from atline_device.core.records import Outcome
-from atline_device.journal.chain import TABLES, first_hash, seal
-from atline_device.journal.reader import Reader, unpacked
+from atline_device.journal.archive import Cut
+from atline_device.journal.chain import ARCHIVED, Head, Row
+from atline_device.journal.database import FILE_NAME, Damaged, Lost
+from atline_device.journal.entries import unpacked
+from atline_device.journal.losses import Loss
+from atline_device.journal.reader import Reader, reading
+from atline_device.journal.stored import Stored
 from atline_shared import AtlineError, Evaluation, Result, judge
 from atline_shared.verdicts import FAULT, VERDICTS
 
 MOST_LISTED = 20  # That many problems fit a screen.
 TOLERANCE = 1e-6  # Another machine may round otherwise.
-Row = tuple[Any, ...]
 Scorer = Callable[[Outcome, str, bytes], Result]
 
 
@@ -31,66 +35,137 @@ class Report(NamedTuple):
     results: int
     recomputed: int
     head: str
+    losses: list[str]  # Those that somebody has acknowledged.
+    archives: list[str]  # What is known of the records before the first.
 
 
 class Audit:
     """An audit's `anchor` is a hash that was written down earlier, and must be in the chain."""
 
-    def __init__(self, journal: Reader, anchor: str | None) -> None:
+    def __init__(self, journal: Reader, anchor: str | None = None) -> None:
         self._journal, self._anchor = journal, anchor
         self._scorer = lru_cache(maxsize=16)(self._scorer_of)
-        self._hash, self._link, self._seq = first_hash(journal.id), 0, 0
-        self._recomputed = self._found = 0
+        self._records = self._results = self._recomputed = self._found = 0
+        self._anchor_link = 0
         self._problems: list[str] = []
+        self._archives: list[str] = []
 
-    def report(self) -> Report:
-        connection = self._journal.connection
-        for (finding,) in connection.execute("PRAGMA integrity_check(3)").fetchall():
-            if finding != "ok":
-                self._problem(f"the file is damaged: {finding}")
-        for table, row in heapq.merge(*map(self._records, TABLES), key=_link):
-            self._follow(table, row)
-        link, seq, last_hash = connection.execute("SELECT link, seq, hash FROM head").fetchone()
-        if (link, seq, last_hash or self._hash) != (self._link, self._seq, self._hash) or (
-            link and not last_hash
-        ):
-            self._problem(
-                f"the end is missing or altered: the journal should end at record {link}, "
-                f"with result {seq}, and ends at record {self._link}, with result {self._seq}"
-            )
+    def report(self, archives: Iterable[Path] = ()) -> Report:
+        """The `archives` are audited too, and must lead up to the journal without a break."""
+        journal = self._journal
+        self._follow_chain()
+        losses = journal.losses()
+        self._account_for(losses)
+        self._follow_back(list(archives))
         if self._anchor:
-            self._problem("the anchor is not in the chain: the journal was cut short or rewritten")
+            self._problem(
+                "the anchor is not in the chain: the journal was cut short or rewritten"
+                + ", or the anchor is in an archive. Name that with --archive"
+                * bool(self._archives)
+            )
         unlisted = self._found - len(self._problems)
         problems = self._problems + [f"and {unlisted} more"] * bool(unlisted)
-        sizes = self._link, self._seq, self._recomputed
-        return Report(not problems, problems, *sizes, self._hash.hex())
-
-    def _records(self, table: str) -> Iterator[tuple[str, Row]]:
-        query = f"SELECT * FROM {table} ORDER BY {TABLES[table]}"
-        return zip(repeat(table), self._journal.connection.execute(query))
+        known = [
+            f"damage was found at {loss.found}, and acknowledged by {loss.acknowledged}: {loss}"
+            for loss in losses
+            if loss.acknowledged
+        ]
+        sizes = self._records, self._results, self._recomputed
+        return Report(
+            not problems, problems, *sizes, journal.head().hash.hex(), known, self._archives
+        )
 
     def _problem(self, text: str) -> None:
         self._found += 1
         if self._found <= MOST_LISTED:
             self._problems.append(text)
 
-    def _follow(self, table: str, row: Row) -> None:
-        link, result = _link((table, row)), table == "results"
-        name = f"result {row[1]}" if result else f"record {link}, in {table},"
-        if link > self._link + 1:
-            self._problem(f"{link - self._link - 1} record(s) before {name} are missing")
-        elif seal(self._hash, table, row[:-1]) != row[-1]:
-            self._problem(f"{name} has been altered")
-        elif result and row[6] != FAULT:
-            self._recompute(name, row)
-        # Going on from the stored hash blames only the record that was touched.
-        self._link, self._hash = link, row[-1] if isinstance(row[-1], bytes) else b""
-        self._seq = row[1] if result else self._seq
-        if self._anchor and self._hash.hex().startswith(self._anchor):
-            self._anchor = None
+    def _follow_chain(self) -> None:
+        journal, head = self._journal, self._journal.head()
+        link, last = head.floor_link, head.floor_hash
+        if isinstance(journal.source, Stored):
+            try:
+                journal.source.check_file(journal.tick)
+            except Damaged as error:
+                journal.source = journal.scavenge(error)
+        self._look_for_anchor(link, last)
+        for row in journal.records():
+            if not head.floor_link < row.link <= head.link:
+                continue
+            name = _name(row.table, row.link, row.seq)
+            if row.link == link + 1 and row.previous != last:
+                self._problem(f"{name} does not follow from the record before it")
+            elif row.seq and row.fields[6] != FAULT:
+                self._recompute(name, row)
+            link, last = row.link, row.hash
+            self._records, self._results = self._records + 1, self._results + bool(row.seq)
+            self._look_for_anchor(link, last)
+        if link == head.link and last != head.hash:
+            self._problem("the last record is not the one that the journal should end with")
+
+    def _look_for_anchor(self, link: int, found: bytes) -> None:
+        if self._anchor and found.hex().startswith(self._anchor):
+            self._anchor, self._anchor_link = None, link
+
+    def _account_for(self, losses: list[Loss]) -> None:
+        source, head = self._journal.source, self._journal.head()
+        for loss in losses:
+            if not loss.found:
+                self._problem(f"the file is damaged: {loss}")
+            elif not (loss.acknowledged or head.closed):
+                self._problem(f"damage was found at {loss.found}, and is not acknowledged: {loss}")
+            # A later anchor covers the note of the loss, and so vouches for the gap.
+            if any(a <= self._anchor_link < (loss.link or head.link + 1) for a, _ in loss.links):
+                self._problem("the anchor is there, but records before it have been lost since")
+        if self._journal.damaged and not isinstance(source, Stored):
+            for altered in source.altered():
+                self._problem(f"{_name(*altered)} has been altered")
+
+    def _follow_back(self, given: list[Path]) -> None:
+        """Go from archive to archive. Where none is given, only an anchor makes that necessary."""
+        cuts = {r.detail["link"]: Cut(**r.detail) for r in self._journal.state().notes(ARCHIVED)}
+        heads = {folder: _head_in(folder) for folder in given}
+        head = self._journal.head()
+        while head.floor_link:
+            cut, floor = cuts.get(head.floor_link), (head.floor_link, head.floor_hash)
+            if cut is None or (cut.seq, cut.hash) != (head.floor_seq, head.floor_hash.hex()):
+                self._problem(
+                    f"the first {head.floor_link} records are gone, and no note says where"
+                )
+                return
+            folder = next((f for f, h in heads.items() if (h.link, h.hash) == floor), None)
+            audited = bool(folder or self._anchor)
+            folder = folder or Path(cut.folder)
+            heads.pop(folder, None)
+            found = _head_in(folder) if os.access(folder / FILE_NAME, os.R_OK) else None
+            if not (found and (found.link, found.hash) == floor):
+                where = f"in {cut.folder}, which is not to hand. It must end at {cut.hash}"
+                self._archives.append(f"results up to {cut.seq} were archived {where}")
+                break
+            whole = audited and self._audit_archive(folder)
+            self._archives.append(
+                f"results {found.floor_seq + 1} to {cut.seq} are in {folder}, which "
+                + "is unbroken and " * whole
+                + "joins on"
+            )
+            head = found
+        for folder in heads:
+            self._problem(
+                f"{folder} does not join this journal, or an archive between is not named"
+            )
+
+    def _audit_archive(self, folder: Path) -> bool:
+        with reading(folder) as reader:
+            audit = Audit(reader, self._anchor)
+            audit._follow_chain()
+            audit._account_for(reader.losses())
+        self._anchor = audit._anchor
+        for problem in audit._problems:
+            self._problem(f"{folder}: {problem}")
+        return not audit._problems
 
     def _recompute(self, name: str, row: Row) -> None:
-        _, _, _, _, setup, _, verdict, outcome, raw, reading, _ = row
+        _, _, _, _, setup, _, verdict, outcome, raw, reading = row.fields
         try:
             scorer, stored = self._scorer(setup), json.loads(outcome)
             if scorer is None:
@@ -100,6 +175,8 @@ class Audit:
             agrees = _rank(verdict) >= _rank(again.verdict) and _same(
                 stored["values"], again.values
             )
+        except Lost:  # That is reported as a loss.
+            return
         except (AtlineError, LookupError, TypeError, ValueError, AttributeError):
             self._problem(f"{name} cannot be worked out again, as its setup or model is damaged")
             return
@@ -132,9 +209,13 @@ class Audit:
         return score
 
 
-def _link(record: tuple[str, Row]) -> int:
-    link = record[1][0]
-    return link if isinstance(link, int) else 0
+def _head_in(folder: Path) -> Head:
+    with reading(folder) as reader:
+        return reader.head()
+
+
+def _name(table: str, link: int, seq: int) -> str:
+    return f"result {seq}" if seq else f"record {link}, in {table},"
 
 
 def _rank(verdict: str | None) -> int:

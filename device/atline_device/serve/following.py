@@ -2,10 +2,11 @@
 
 import os
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from atline_device import journal
+from atline_device.journal.database import log_of
 from atline_shared import AtlineError
 from atline_shared.text import tell
 
@@ -25,13 +26,15 @@ class Complaint:
 
 
 class Follower:
-    """A follower keeps the journal open for one thread."""
+    """A follower keeps the journal open for one thread. Only on request does it salvage, slowly."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, salvaging: bool = False) -> None:
         if os.path.exists(folder) and not os.path.isdir(folder):
             raise AtlineError(f"{folder} is not a folder. Give --data the folder that `run` uses.")
         self._folder, self._stack = folder, ExitStack()
+        self._salvaging = salvaging
         self._open: tuple[int, journal.Reader] | None = None
+        self._seen: object = None  # The files as they were when it was opened.
 
     def reader(self) -> journal.Reader | None:
         """The same reader for as long as the file is the same. Raises `JournalError`."""
@@ -44,15 +47,26 @@ class Follower:
             raise journal.JournalError(
                 f"{self._folder}: {error.strerror}. Serve as the user who starts `run`."
             ) from None
-        if self._open is None or self._open[0] != file.st_ino:
+        outdated = self._open and self._open[1].frozen and self._seen != self._changed()
+        if self._open is None or self._open[0] != file.st_ino or outdated:
             self.close()
+            self._seen = self._changed()
             try:
-                self._open = file.st_ino, self._stack.enter_context(journal.following(self._folder))
+                opening = journal.following(self._folder, self._salvaging)
+                self._open = file.st_ino, self._stack.enter_context(opening)
             except journal.JournalError:
                 if abs(time.time() - file.st_mtime) < _BIRTH_S:
                     return None
                 raise
         return self._open[1]
+
+    def _changed(self) -> list[int]:
+        path, times = self._folder / journal.FILE_NAME, []
+        for file in (path, log_of(path)):
+            with suppress(OSError):
+                found = file.stat()
+                times += [found.st_mtime_ns] if found.st_size else []
+        return times
 
     def close(self) -> None:
         self._open = None

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from atline_device.control.replies import Status
+from atline_device.control.replies import Status, disk_is_short
 from atline_device.core.events import ACKNOWLEDGE, CHECK, MEASURE, NEVER_CHECKED
 from atline_device.core.records import Record
 from atline_device.core.references import HOW
@@ -52,7 +52,11 @@ def card(snapshot: Snapshot) -> Card:
     if status is None or snapshot.trouble:
         advice = "Hold. Attend to the analyser."
         return Card("stale", "Stale" if snapshot.result else "Offline", advice, _say(stale))
-    if status["connection"] == "lost" or status["disk_full"]:
+    if (
+        status["connection"] == "lost"
+        or status["disk_full"]
+        or status["obstacle_code"] == "state_lost"
+    ):
         return Card(FAULT, *SAMPLES[FAULT], _say(status["obstacle"]), not stale)
     if guide := _guide(status):
         return guide
@@ -166,5 +170,7 @@ def cautions(snapshot: Snapshot, status: Status) -> list[str]:
         "Never checked": check and check["state"] == NEVER_CHECKED and not snapshot.check_due,
         "Adjusted": product and product["adjustment"],
         "Ungated": ungated,
+        "Journal damaged": status["journal_damage"],
+        f"Disk full in {status['disk_days_left'] or 0:.0f} days": disk_is_short(status),
     }
     return [caution for caution, applies in applying.items() if applies]

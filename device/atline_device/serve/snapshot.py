@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from atline_device.analyser import clock
-from atline_device.control.replies import Status
+from atline_device.control.replies import Status, disk_is_short
 from atline_device.core.events import CHECK
 from atline_device.core.records import Record
 from atline_device.journal import Entry, Setup
@@ -100,4 +100,5 @@ class Snapshot:
             return CHECK_FUNCTION
         if self.verdict == OUTLIER and not self.stale:
             return OFF_SPEC
-        return MAINTENANCE if self.check_due else NORMAL
+        due = self.check_due or status["journal_damage"] or disk_is_short(status)
+        return MAINTENANCE if due else NORMAL

@@ -23,7 +23,9 @@ class Watcher:
 
     def __init__(self, folder: Path, life_s: float) -> None:
         self._folder, self._life_s, self._follower = folder, life_s, Follower(folder)
-        self._reader = self._follower.reader()  # A file that is no journal is refused at once.
+        self._reader = None
+        with suppress(journal.Damaged):  # A file that is no journal at all is refused at once.
+            self._reader = self._follower.reader()
         self._latest, self._polled_ms = Snapshot(), 0
         self._complaint, self._polled = Complaint(), threading.Condition()
 

@@ -1,0 +1,78 @@
+"""What damage has cost a journal, as it is noted there and as it is told to people."""
+
+from collections.abc import Iterable, Iterator
+from heapq import merge
+from typing import NamedTuple
+
+from atline_device.journal.chain import DAMAGE, DAMAGE_ACKNOWLEDGED, State
+
+MOST_NAMED = 5  # More runs of results than that would not fit a panel.
+Span = tuple[int, int]  # The first and the last.
+
+
+class Gap(NamedTuple):
+    """A run of lost results, and the times of those on either side."""
+
+    first: int
+    last: int
+    after: str | None
+    before: str | None
+
+    def __str__(self) -> str:
+        which = f"results {self.first} to {self.last}"
+        sides = [f"after {self.after}"] * bool(self.after)
+        sides += [f"before {self.before}"] * bool(self.before)
+        text = which if self.last > self.first else f"result {self.first}"
+        return f"{text} (made {' and '.join(sides)})" if sides else text
+
+
+class Loss(NamedTuple):
+    links: list[Span]  # Of all the records that are lost, results included.
+    results: list[Gap]
+    held: bool  # The state cannot be proven, so the product is held.
+    found: str = ""  # When it was noted, unless that is yet to happen.
+    link: int = 0  # Of that note.
+    acknowledged: str = ""  # By whom and when.
+
+    def __str__(self) -> str:
+        lost = [str(gap) for gap in self.results[:MOST_NAMED]]
+        if unnamed := count(gap[:2] for gap in self.results[MOST_NAMED:]):
+            lost.append(f"{unnamed} more result(s)")
+        if others := count(self.links) - count(gap[:2] for gap in self.results):
+            lost.append(f"{others} note(s), setup(s) or model(s)")
+        text = f"lost are {', '.join(lost)}" if lost else "no record is known to be lost"
+        return text + "; the models, adjustments, checks and alarms cannot be proven" * self.held
+
+
+def noted(state: State) -> list[Loss]:
+    """The losses that a journal has notes of, oldest first."""
+    losses: list[Loss] = []
+    for row in state.notes(DAMAGE, DAMAGE_ACKNOWLEDGED):
+        detail, (operator, time) = row.detail, row.fields[5:7]
+        if row.kind == DAMAGE:
+            links, gaps = [(a, b) for a, b in detail["links"]], map(Gap._make, detail["results"])
+            losses.append(Loss(links, list(gaps), detail["held"], time, row.link))
+        else:
+            by = f"{operator} at {time}"
+            losses = [each._replace(acknowledged=each.acknowledged or by) for each in losses]
+    return losses
+
+
+def lost_links(losses: Iterable[Loss]) -> list[Span]:
+    return [span for loss in losses for span in loss.links]
+
+
+def lost_results(losses: Iterable[Loss]) -> list[Span]:
+    return [gap[:2] for loss in losses for gap in loss.results]
+
+
+def count(spans: Iterable[Span], after: int = 0, until: int = 2**63) -> int:
+    return sum(max(0, min(last, until) - max(first - 1, after)) for first, last in spans)
+
+
+def missing(numbers: Iterable[int], after: int, until: int, known: list[Span]) -> Iterator[Span]:
+    """The spans that neither the rising `numbers` nor the `known` spans cover."""
+    for first, last in merge(((n, n) for n in numbers), sorted(known), [(until + 1, until + 1)]):
+        if after + 1 < first <= until + 1:
+            yield after + 1, first - 1
+        after = max(after, last)
