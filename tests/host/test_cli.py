@@ -67,11 +67,11 @@ def test_a_model_of_named_variables_finds_them_in_any_order(tmp_path):
 )
 def test_bad_input_gets_one_message_and_leaves_the_output_alone(tmp_path, arguments, cause):
     output = tmp_path / "kept.atl"
-    output.write_text("earlier work")
+    output.write_bytes(earlier := (FIXTURES / "tecator.atl").read_bytes())
     done = atline(*arguments, "-o", output)
     assert (done.exit_code, done.stdout, done.stderr.count("\n")) == (2, "", 1)
     assert cause in done.stderr
-    assert output.read_text() == "earlier work"
+    assert output.read_bytes() == earlier
 
 
 @pytest.mark.parametrize("text", ["y", "1:2", "y=1", "y=1,5:3", "y=1:2:3", "y=1:2,Y=1:3"])

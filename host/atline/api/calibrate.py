@@ -8,6 +8,7 @@ from atline.api.inputs import Numbers, TableSource, as_table, listed
 from atline.calibration import fitting
 from atline.calibration.recipe import CalibrationRecipe
 from atline.modelfile.criteria import by_target
+from atline.preparation.limits import check_warning_limits
 from atline.report.calibration import calibration_report
 from atline.support.arguments import checked
 from atline.support.progress import Progress, silent
@@ -37,6 +38,7 @@ def calibrate(
     selection, settings = split(options)
     method = method or ("pls" if settings.get("components") else None)
     recipe = CalibrationRecipe.of(method=method, **settings)
+    check_warning_limits(spec, warn, listed(targets))
     made = fitting.calibrate(
         as_table(table),
         listed(targets),

@@ -6,6 +6,7 @@ from atline.api.fitted import Fitted
 from atline.api.inputs import Numbers, listed
 from atline.calibration.equations import Equation, from_constants
 from atline.modelfile.criteria import by_target
+from atline.preparation.limits import check_warning_limits
 from atline.support.arguments import checked
 from atline_shared.header import Limits
 
@@ -22,7 +23,9 @@ def constants(
 ) -> Fitted:
     """Make a model from a filter instrument's constants, such as "protein: 23.07, 1680=28.1"."""
     parsed = list(map(Equation.parse, listed(equations)))
-    errors = by_target({} if sep is None else sep, [equation.name for equation in parsed])
+    names = [equation.name for equation in parsed]
+    check_warning_limits(spec, warn, names)
+    errors = by_target({} if sep is None else sep, names)
     return Fitted(
         from_constants(parsed, sep=errors, ranges=ranges, spec=spec, warn=warn, product=product)
     )

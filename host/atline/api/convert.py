@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from atline.data.sources import DataFrame, Readable, name_of
 from atline.report.blocks import Json, Text
 from atline.support.arguments import checked
 from atline.support.files import FilePath
+from atline.support.outputs import check_output
 from atline_shared import AtlineError
 from atline_shared.channels import describe
 
@@ -45,8 +45,7 @@ class Converted(Outcome):
     @checked
     def save(self, path: FilePath) -> None:
         """Write the table as CSV, but never over a file that it was read from."""
-        if Path(path).resolve() in {Path(source).resolve() for source in self.sources}:
-            raise AtlineError(f"{path} is among the files to read; write it to another folder")
+        check_output(path, None, self.sources)
         write_table(self.table, path)
 
 
@@ -76,4 +75,4 @@ def convert(
         channels = merging.parse_axis(axis) if axis else merging.common_axis(tables)
         tables = [merging.resample(table, channels) for table in tables]
     merged = merging.merge(tables, name_of(sources[0])).where(where)
-    return Converted(merged, [table.source for table in tables])
+    return Converted(merging.with_one_unit(merged), [table.source for table in tables])

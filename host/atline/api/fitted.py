@@ -12,6 +12,7 @@ from atline.report.blocks import Block, Json
 from atline.report.model import describe_model, model_title, ranking_table, summarise
 from atline.support.arguments import check_arguments, checked
 from atline.support.files import FilePath
+from atline.support.outputs import check_output
 from atline_shared import AtlineError, Model
 from atline_shared.errors import Option
 
@@ -25,6 +26,7 @@ class Fitted(Outcome):
     report: Callable[[], Iterable[Block]] | None = None
     # For each constituent, the inner RMSECV of each pretreatment that a search tried.
     rankings: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    made_from: tuple[FilePath, ...] = ()  # The files of other models, which it must not replace.
 
     @property
     def model(self) -> Model:
@@ -51,6 +53,7 @@ class Fitted(Outcome):
             raise AtlineError(
                 "The model is not fit for use, so needs ", Option("force", True), f". {notes}"
             )
+        check_output(path, None, self.made_from)
         self.file.save(path)
 
 

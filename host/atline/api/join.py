@@ -13,6 +13,7 @@ from atline.report.blocks import Block, Grid, Json, Text
 from atline.routine import joining
 from atline.support.arguments import checked
 from atline.support.files import FilePath
+from atline.support.outputs import check_output
 
 
 @dataclass(frozen=True, repr=False)
@@ -22,6 +23,7 @@ class Joined(Outcome):
     table: Table  # every row of the journal; lab cells are empty where nothing matched
     matched: int
     unmatched: list[joining.Unmatched]
+    lab_source: str = ""
     title = "Laboratory values"
 
     def _summary(self) -> Json:
@@ -34,7 +36,9 @@ class Joined(Outcome):
             yield Grid([f"Row of {Path(source).name}", "Sample", "Did not match"], cells)
         yield Text(f"{self.matched} of its {len(self.table)} rows have lab values.")
 
+    @checked
     def save(self, path: FilePath) -> None:
+        check_output(path, None, [self.lab_source])
         write_table(self.table, path)
 
 
@@ -46,4 +50,4 @@ def join(
     table = as_table(journal)
     if not isinstance(lab, Table):
         lab = read_columns(lab.path, lab.sheet) if isinstance(lab, Data) else read_columns(lab)
-    return Joined(*joining.join(table, lab, on, average))
+    return Joined(*joining.join(table, lab, on, average), lab.source)

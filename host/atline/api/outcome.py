@@ -10,7 +10,8 @@ from typing import Any
 
 from atline.report.blocks import Block, Cell, Grid, Json, Text
 from atline.support.arguments import checked
-from atline.support.files import FilePath, Stream, write_text
+from atline.support.files import FilePath, Stream
+from atline.support.outputs import write_text
 from atline.support.wording import Spell, spelled
 from atline_shared.text import spreadsheet_cell
 

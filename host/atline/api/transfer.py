@@ -1,5 +1,7 @@
 """The function behind `atline transfer`."""
 
+from os import PathLike
+
 from atline.api.fitted import Fitted
 from atline.api.inputs import TableSource, as_table
 from atline.modelfile.sources import ModelSource, as_model
@@ -23,7 +25,8 @@ def transfer(
     `second` holds the transfer samples on that instrument. The same samples on the first are
     looked for in `first`, or else in `table`.
     """
+    files = (model,) if isinstance(model, str | PathLike) else ()
     check_refittable(model := as_model(model))
     own = as_table(table, model)
     pair = [own if source is None else as_table(source, model) for source in (first, second)]
-    return Fitted(refit(model, *as_if_on_second(model, own, *pair), progress))
+    return Fitted(refit(model, *as_if_on_second(model, own, *pair), progress), made_from=files)

@@ -27,10 +27,14 @@ shared_option = functools.partial(click.option, cls=Shared)
 
 
 class Output(click.Path):
-    """A file to write. It is checked first, so that a long fit is not wasted."""
+    """A file to write. It is checked first, so that a long fit is not wasted.
 
-    def __init__(self) -> None:
+    It is a "model", a "report" or "spectra", or else its kind is not known until it is written.
+    """
+
+    def __init__(self, kind: str | None = None) -> None:
         super().__init__(dir_okay=False, path_type=Path)
+        self.kind = kind
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         path: Any = super().convert(value, param, ctx)
@@ -40,30 +44,41 @@ class Output(click.Path):
 
 
 def protect_inputs() -> None:
-    """Refuse to write over a file that this command reads, or to write one file twice."""
+    """Refuse to write over an input or a file of another kind, or to write one file twice."""
+    from atline.support import outputs
+
     context = click.get_current_context()
-    named: list[tuple[bool, Path]] = []
+    kinds = {"model": outputs.MODEL, "report": outputs.REPORT, "spectra": outputs.SPECTRA}
+    inputs: list[Path] = []
+    written: list[tuple[Path, str | None]] = []
     for parameter in context.command.params:
         given = context.params.get(parameter.name or "")
-        if isinstance(parameter.type, click.Path) and given:
-            paths = given if isinstance(given, tuple) else [given]
-            named += [(isinstance(parameter.type, Output), Path(p).resolve()) for p in paths]
-    paths = [path for _, path in named]
-    for written, path in named:
-        if written and paths.count(path) > 1:
+        if isinstance(parameter.type, Output) and given:
+            written.append((given, kinds.get(parameter.type.kind or "")))
+        elif isinstance(parameter.type, click.Path) and given:
+            inputs += given if isinstance(given, tuple) else [given]
+    places = [path.resolve() for path, _ in written]
+    for path, kind in written:
+        if places.count(path.resolve()) > 1:
             raise click.UsageError(f"{path} would be overwritten; give the output another name")
+        outputs.check_output(path, kind, inputs)
 
 
 INPUT = click.Path(path_type=Path, readable=False)  # The readers give the better messages.
 model_argument = click.argument("model", metavar="M.atl", type=INPUT)
 model_output = click.option(
-    "-o", "--output", required=True, type=Output(), metavar="M.atl", help="The model file to write."
+    "-o",
+    "--output",
+    required=True,
+    type=Output("model"),
+    metavar="M.atl",
+    help="The model file to write.",
 )
 json_option = shared_option(
     "--json", "as_json", is_flag=True, help="Print one JSON object in place of the summary."
 )
 report_option = shared_option(
-    "--report", type=Output(), metavar="FILE.html", help="Write a page with plots."
+    "--report", type=Output("report"), metavar="FILE.html", help="Write a page with plots."
 )
 product_option = shared_option("--product", help="The product's name.  [default: DATA's name]")
 

@@ -31,5 +31,5 @@ def frame_as_table(
         raise AtlineError(f"{source}: the channels must hold numbers ({error}).") from None
     others = sorted(set(range(len(headers))) - set(channels.columns))
     columns = {headers[place]: frame.iloc[:, place].tolist() for place in others}
-    unit = take_axis_unit(columns, channels.unit, source)
+    unit = take_axis_unit(columns, channels.unit)
     return Table(source, readings, channels.labels, unit, columns=columns)

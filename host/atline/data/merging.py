@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import PurePath
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,7 @@ from atline.data.writing import with_points
 from atline.support.arguments import LARGEST
 from atline_shared import AtlineError, ChannelError
 from atline_shared.channels import describe
+from atline_shared.columns import AXIS_UNIT
 from atline_shared.errors import Option
 
 
@@ -146,4 +148,30 @@ def merge(tables: Sequence[Table], source: str) -> Table:
         columns=columns,
         lines=(),
         decimal=".",
+    )
+
+
+def with_one_unit(table: Table) -> Table:
+    """The rows that were chosen from an export of several instruments, on their own channels."""
+    if AXIS_UNIT not in table.columns:
+        return table
+    columns = dict(table.columns)
+    unit, *others = set(columns.pop(AXIS_UNIT))
+    if others:
+        raise AtlineError(
+            f"{table.source}: column {AXIS_UNIT!r} has several units. Choose the rows of one with ",
+            Option("where"),
+            ".",
+        )
+    own = np.flatnonzero(~np.isnan(table.readings).all(axis=0))
+    channels: Any = tuple(table.channels[column] for column in own)
+    readings, unit = table.readings[:, own], table.unit or unit
+    return Table(
+        table.source,
+        readings,
+        channels,
+        unit,
+        columns=columns,
+        lines=table.lines,
+        decimal=table.decimal,
     )

@@ -44,17 +44,20 @@ def sheet_as_table(sheet: Sheet, variables: str | Sequence[str] | None) -> Table
     channels = label_channels(labels, chosen, variables, decimal, place)
     readings = _readings(rows, channels.columns, labels, decimal, sheet.source)
     columns = _text_columns(texts, others, headers, labels, place)
-    unit, lines = take_axis_unit(columns, channels.unit, sheet.source), [row.line for row in rows]
+    unit, lines = take_axis_unit(columns, channels.unit), [row.line for row in rows]
     return Table(
         sheet.source, readings, channels.labels, unit, columns=columns, lines=lines, decimal=decimal
     )
 
 
-def take_axis_unit(columns: dict[str, list[str]], headed: str, source: str) -> str:
-    """The unit in the channels' headers, or else in its own column, which is removed."""
+def take_axis_unit(columns: dict[str, list[str]], headed: str) -> str:
+    """The unit in the channels' headers, or else in its own column, which is removed.
+
+    A column with several units stays, as `where` may yet choose the rows of one.
+    """
+    if len(set(columns.get(AXIS_UNIT, []))) > 1:
+        return headed
     stated = set(columns.pop(AXIS_UNIT, [""]))
-    if len(stated) > 1:
-        raise AtlineError(f"{source}: column {AXIS_UNIT!r} has several units. Split the table.")
     return headed or "".join(unit for unit in stated if isinstance(unit, str))
 
 

@@ -43,8 +43,8 @@ def read_table(
     "columns") are needed only where the file leaves them in doubt.
     """
     from atline.data.formats import read_tables  # Not every command needs the readers.
-    from atline.data.merging import merge
+    from atline.data.merging import merge, with_one_unit
 
     tables = read_tables(path, variables=variables, sheet=sheet, samples_in=samples_in)
-    table = merge(tables, name_of(path)).where(where)
+    table = with_one_unit(merge(tables, name_of(path)).where(where))
     return table if discrete is None else replace(table, discrete=discrete)

@@ -7,7 +7,8 @@ from atline.data import names
 from atline.data.numbers import decimal_mark, is_number
 from atline.data.table import Table
 from atline.support.arguments import checked
-from atline.support.files import FilePath, Stream, write_text
+from atline.support.files import FilePath, Stream
+from atline.support.outputs import write_text
 from atline_shared.columns import AXIS_UNIT
 from atline_shared.text import spreadsheet_cell
 
@@ -16,9 +17,9 @@ from atline_shared.text import spreadsheet_cell
 def write_table(table: Table, destination: FilePath | Stream) -> None:
     """Write `sample`, the other columns, then the channels, with every digit and a decimal point.
 
-    A path is replaced whole or not at all.
+    A path is replaced whole or not at all, and only if it holds an earlier table of this kind.
     """
-    write_text("".join(_lines(table)), destination)
+    write_text("".join(_lines(table)), destination, [table.source])
 
 
 def _lines(table: Table) -> list[str]:

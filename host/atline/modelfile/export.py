@@ -15,7 +15,8 @@ from atline.data import Table
 from atline.preparation.linalg import evenly_spaced
 from atline.preparation.parts import Floats, Integers, Mask
 from atline.preparation.training import settings_of
-from atline.support.files import FilePath, replace_file
+from atline.support.files import FilePath
+from atline.support.outputs import replace_file
 from atline_shared import Model
 from atline_shared.batch import measure_rows
 from atline_shared.header import About, Header, Kind

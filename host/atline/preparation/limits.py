@@ -42,6 +42,25 @@ def limits_by_target(limits: Mapping[str, Limits], targets: Sequence[str]) -> di
     return {known[name.casefold()]: ends for name, ends in limits.items()}
 
 
+def check_warning_limits(
+    spec: Mapping[str, Limits] | None, warn: Mapping[str, Limits] | None, targets: Sequence[str]
+) -> None:
+    """Refuse a warning limit outside the specification, where it could warn of nothing."""
+    specs, warnings = (limits_by_target(limits or {}, targets) for limits in (spec, warn))
+    for name in (name for name in warnings if name in specs):
+        low, high = specs[name]
+        for end in (end for end in warnings[name] if end is not None):
+            if (low is not None and end < low) or (high is not None and end > high):
+                limit = low if low is not None and end < low else high
+                raise AtlineError(
+                    f"the warning limit of {name}, {end:g}, is outside its specification, which "
+                    f"ends at {limit:g}. Put ",
+                    Option("warn"),
+                    " inside ",
+                    Option("spec"),
+                )
+
+
 def decimals_for(error: float, *limits: Limits | None) -> int:
     """Enough decimals to show two figures of the error, and every limit exactly."""
     ends = [end for pair in limits for end in pair or () if end is not None]

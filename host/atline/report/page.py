@@ -11,7 +11,8 @@ from matplotlib.figure import Figure
 
 from atline.report import COLOURS
 from atline.report.blocks import Block, Plot
-from atline.support.files import FilePath, replace_file
+from atline.support.files import FilePath
+from atline.support.outputs import replace_file
 from atline.support.wording import Spell, spelled
 
 STYLE = {

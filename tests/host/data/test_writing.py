@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from atline.data import Table, read_table, write_table
-from atline.support.files import replace_file
+from atline.support.outputs import replace_file
 from atline_shared import AtlineError
 
 names = st.text(st.sampled_from("=+-@'\",;#é1. a"), min_size=1).map(str.strip)
