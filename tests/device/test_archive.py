@@ -17,7 +17,15 @@ from atline_device.serve import guidance
 from atline_device.serve.outbox import Outbox
 from atline_device.serve.snapshot import Snapshot
 from tests.device.rig import Line, refusal, results, run_arguments, started
-from tests.device.stock import START, add_results, exported, stock, zero_page_with
+from tests.device.stock import (
+    START,
+    add_results,
+    exported,
+    overwrite,
+    root_of,
+    stock,
+    zero_page_with,
+)
 from tests.serve.plant import until
 
 COUNT = 400
@@ -70,6 +78,17 @@ def test_a_foreign_or_damaged_archive_does_not_verify(line, meat_table, tmp_path
     assert "does not join" in line("verify", "--archive", theirs.data).stdout
     zero_page_with(ours, b"lot 50")
     assert line("verify", "--archive", ours.data).returncode == 1
+
+
+def test_the_loss_of_a_setup_that_is_older_than_the_archive_is_reported(line):
+    archived(line, 351, "old")
+    overwrite(line, root_of(line, "setups"), bytes(4096))
+    for _ in range(2):
+        done, rows = exported(line)
+        assert (done.returncode, "1 note(s), setup(s)" in done.stderr) == (1, True)
+        assert [bool(row["fat"]) for row in rows.values()] == [True] * 50
+        with journal.writing(line.data):
+            pass
 
 
 def test_a_run_goes_on_measuring_while_all_its_records_are_archived(meat, line):

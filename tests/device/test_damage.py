@@ -281,6 +281,14 @@ def test_damage_in_the_log_does_not_silently_cost_its_tail(meat, meat_table, lin
     assert sorted(exported(left)[1]) == list(range(1, COUNT + 5))
 
 
+def test_a_young_journal_whose_log_is_damaged_is_not_taken_for_a_new_one(meat_table, tmp_path):
+    (young := Line(tmp_path / "young")).data.mkdir()
+    left = killed(young, meat_table, tmp_path / "killed")
+    overwrite(left, 32 + 24 + 2000, b"?", "journal.sqlite-wal")
+    with journal.writing(left.data) as writer:
+        assert [entry.seq for entry in writer.after(0)] == [1, 2, 3]
+
+
 # Root may write anywhere, so it gives that up once the program is loaded.
 UNPRIVILEGED = """
 import os, sys, encodings.utf_8_sig, atline_device.journal.verify

@@ -85,9 +85,10 @@ class Analyser:
             sleep(TICK_S)
             self._recorder.retry()
         elif events := self.link.step():
+            made_ms = clock.now_ms()  # Storing takes long if it meets damage.
             for event, reply in zip(events, self._recorder.store(events), strict=False):
                 if "result" in reply:
-                    self._last = status.Last(reply["result"], clock.now_ms())
+                    self._last = status.Last(reply["result"], made_ms)
                 elif isinstance(event, Note) and event.kind in (DARK, WHITE, REFUSED):
                     self._supersede("a reference has been taken since")
                 if isinstance(event, Event) and event.command in self._owed:

@@ -1,11 +1,11 @@
 """The journal as one CSV table, which `atline` reads as data."""
 
 import csv
+from functools import cache
 from typing import TextIO
 
 from atline_device.core.records import Adjustment
 from atline_device.journal.entries import Setup
-from atline_device.journal.losses import count
 from atline_device.journal.reader import Reader
 from atline_shared import columns
 from atline_shared.text import spreadsheet_cell
@@ -14,7 +14,7 @@ from atline_shared.text import spreadsheet_cell
 def write_csv(journal: Reader, out: TextIO) -> None:
     """Stream every result. A column that a result's setup lacks is left empty."""
     setups = journal.setups()
-    if any(count(loss.links) > count(gap[:2] for gap in loss.results) for loss in journal.losses()):
+    if any(loss.others for loss in journal.losses()):
         setups |= _stand_ins(journal, setups)
     headers = {number: _channel_headers(setup) for number, setup in setups.items()}
     channels = list(dict.fromkeys(h for setup in headers.values() for h in setup))
@@ -34,9 +34,9 @@ def write_csv(journal: Reader, out: TextIO) -> None:
     ]
     writer = csv.writer(out)
     writer.writerow(map(spreadsheet_cell, [*header, *axis, *channels]))
-    places = {number: _places(own, channels) for number, own in headers.items()}
+    places = cache(lambda number: _places(_channel_headers(journal.setup(number)), channels))
     for entry in journal.entries():
-        setup, outcome, reading = setups[entry.setup], entry.outcome, entry.reading
+        setup, outcome, reading = journal.setup(entry.setup), entry.outcome, entry.reading
         writer.writerow(
             [
                 entry.seq,
@@ -56,7 +56,7 @@ def write_csv(journal: Reader, out: TextIO) -> None:
                 columns.SEPARATOR.join(outcome["codes"]),
                 *(_cell(setup.settings.get(name)) for name in settings),
                 *(setup.unit for _ in axis),
-                *(reading[i] if reading and i is not None else None for i in places[entry.setup]),
+                *(reading[i] if reading and i is not None else None for i in places(entry.setup)),
             ]
         )
 

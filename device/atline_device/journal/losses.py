@@ -34,12 +34,17 @@ class Loss(NamedTuple):
     link: int = 0  # Of that note.
     acknowledged: str = ""  # By whom and when.
 
+    @property
+    def others(self) -> int:
+        """How many of the lost records are no results."""
+        return count(self.links) - count(gap[:2] for gap in self.results)
+
     def __str__(self) -> str:
         lost = [str(gap) for gap in self.results[:MOST_NAMED]]
         if unnamed := count(gap[:2] for gap in self.results[MOST_NAMED:]):
             lost.append(f"{unnamed} more result(s)")
-        if others := count(self.links) - count(gap[:2] for gap in self.results):
-            lost.append(f"{others} note(s), setup(s) or model(s)")
+        if self.others:
+            lost.append(f"{self.others} note(s), setup(s) or model(s)")
         text = f"lost are {', '.join(lost)}" if lost else "no record is known to be lost"
         return text + "; the models, adjustments, checks and alarms cannot be proven" * self.held
 
@@ -64,6 +69,10 @@ def lost_links(losses: Iterable[Loss]) -> list[Span]:
 
 def lost_results(losses: Iterable[Loss]) -> list[Span]:
     return [gap[:2] for loss in losses for gap in loss.results]
+
+
+def includes(losses: Iterable[Loss], link: int) -> bool:
+    return any(first <= link <= last for first, last in lost_links(losses))
 
 
 def count(spans: Iterable[Span], after: int = 0, until: int = 2**63) -> int:

@@ -99,6 +99,9 @@ class Reader:
     def setup(self, number: int) -> Setup:
         if number not in self._setups:
             row = self._other(SETUPS, "WHERE link = ?", number, lambda row: row.link == number)
+            if not (row or self.damaged or losses.includes(self.losses(), number)):
+                self.source = self.scavenge(Damaged(self.path, f"setup {number}"))
+                return self.setup(number)
             self._setups[number] = entries.as_setup(row) if row else entries.lost_setup()
         return self._setups[number]
 

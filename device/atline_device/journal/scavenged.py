@@ -40,6 +40,7 @@ class Scavenged:
         self._remembered = {row.link: row for row in remembered}
         self._heads: list[Head] = []
         self._id: str | None = None
+        self._setups: dict[int, int] = {}  # The last result of each.
         with explained(path):
             index.executescript(_INDEX)
             for row in self._remembered.values():
@@ -80,13 +81,18 @@ class Scavenged:
         """What is lost, beyond what the journal already has notes of."""
         head, known = self._head, losses.noted(self._state)
         links = list(self._missing("link", head.floor_link, head.link, losses.lost_links(known)))
+        # A setup may be older than the floor, and so outside the count, while its results are not.
+        older = [
+            n for n, seq in self._setups.items() if n <= head.floor_link and seq > head.floor_seq
+        ]
+        for link in older:
+            if not (any(self._rows("link = ?", link)) or losses.includes(known, link)):
+                links.append((link, link))
         spans = self._missing("seq", head.floor_seq, head.seq, losses.lost_results(known))
         gaps = [Gap(a, b, self._time_of(a - 1), self._time_of(b + 1)) for a, b in spans]
         if head.state is None:  # Format 1 cannot say which of its notes mattered.
-            proven = losses.count(links) == losses.count(gap[:2] for gap in gaps)
-        else:
-            proven = self._state.digest() == head.state
-        return Loss(links, gaps, not proven)
+            return Loss(links, gaps, Loss(links, gaps, False).others != 0)
+        return Loss(links, gaps, self._state.digest() != head.state)
 
     def _search(self, page: int) -> None:
         self._tick()
@@ -103,6 +109,8 @@ class Scavenged:
                 self._index.execute("INSERT INTO doubted VALUES (?, ?, ?, ?, ?)", doubted)
 
     def _keep(self, row: Row, page: int) -> None:
+        if row.seq:
+            self._setups[row.fields[4]] = max(row.seq, self._setups.get(row.fields[4], 0))
         found = row.link, row.table, row.seq, page, row.hash, row.previous
         self._index.execute("INSERT OR IGNORE INTO proven VALUES (?, ?, ?, ?, ?, ?)", found)
 

@@ -39,7 +39,7 @@ class Stored:
         wrong_bits = (
             self.query("PRAGMA application_id")[0][0] % 2**32 ^ APPLICATION_ID
         ).bit_count()
-        if wrong_bits > 1:
+        if wrong_bits > 1 and self.query("SELECT 1 FROM sqlite_master"):
             raise JournalError(f"{path} is not an atline journal. Choose another --data folder.")
         self._require(not wrong_bits, "its header")
         if version > FORMAT:

@@ -129,10 +129,11 @@ class Audit:
         while head.floor_link:
             cut, floor = cuts.get(head.floor_link), (head.floor_link, head.floor_hash)
             if cut is None or (cut.seq, cut.hash) != (head.floor_seq, head.floor_hash.hex()):
-                self._problem(
-                    f"the first {head.floor_link} records are gone, and no note says where"
+                if not any(loss.held for loss in self._journal.losses()):
+                    self._problem(f"the first {head.floor_link} records are gone, without a note")
+                cut = Cut(
+                    head.floor_link, head.floor_seq, head.floor_hash.hex(), "an unknown folder"
                 )
-                return
             folder = next((f for f, h in heads.items() if (h.link, h.hash) == floor), None)
             audited = bool(folder or self._anchor)
             folder = folder or Path(cut.folder)

@@ -19,11 +19,13 @@ from atline_device.journal.database import (
     FLAG_NAME,
     Damaged,
     JournalError,
+    NoRoom,
     connect,
     descriptors,
     explained,
 )
 from atline_device.journal.entries import Moment
+from atline_device.journal.pages import Pages
 from atline_device.journal.reader import Reader
 from atline_device.journal.scavenged import Tick
 from atline_device.journal.schema import MODELS, NOTES, PAGE_BYTES, RESULTS, SETUPS
@@ -162,8 +164,11 @@ class Writer(Reader):
         """Go on in a sound file. The head and the notes in force are safe in memory."""
         known = [row for row in (*self.state().rows(), self._setup) if row and row.table != MODELS]
         self.close()
-        salvage.salvage(self.path, self.tick, self.head(), known)
-        self.source = self._open()
+        try:
+            salvage.salvage(self.path, self.tick, self.head(), known)
+            self.source = self._open()
+        except NoRoom as error:  # With the file closed, there is nothing to try again with.
+            raise JournalError(*error.args) from error
 
     def used_and_free_bytes(self) -> tuple[int, int]:
         """What the file's pages hold, and what they have free for new records."""
@@ -213,7 +218,7 @@ class Writer(Reader):
 
     def _unborn(self) -> bool:
         """Whether a run was killed as it made the file, before it had made any table."""
-        if os.path.getsize(self.path) > PAGE_BYTES:
+        if os.path.getsize(self.path) > PAGE_BYTES or Pages(self.path).are_a_journal():
             return False
         try:
             with connect(self.path, "rw") as connection, explained(self.path):
