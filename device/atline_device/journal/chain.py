@@ -8,6 +8,7 @@ start proves that none of them is altered or hidden, and reads no others.
 
 import json
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from hashlib import sha256
 from typing import Any, NamedTuple
 
@@ -21,6 +22,9 @@ BOOKKEEPING = (DAMAGE, DAMAGE_ACKNOWLEDGED, ARCHIVED)
 CUMULATIVE = (ADJUSTED, *BOOKKEEPING)
 FLEETING = (REPACK, MONITOR_RESET)
 
+_FIELD = {
+    kind: b"|%s %%d:%%s" % kind.__name__.encode() for kind in (bytes, str, int, float, type(None))
+}
 to_json = json.JSONEncoder(separators=(",", ":")).encode
 
 
@@ -32,8 +36,8 @@ def seal(previous: bytes, table: str, fields: Sequence[Any]) -> bytes:
     """The hash of a record. Each field goes in behind its type and length."""
     parts = [previous, table.encode()]
     for field in fields:
-        content = field if isinstance(field, bytes) else str(field).encode()
-        parts += [b"|%s %d:" % (type(field).__name__.encode(), len(content)), content]
+        content = field if type(field) is bytes else str(field).encode()
+        parts.append(_FIELD[type(field)] % (len(content), content))
     return sha256(b"".join(parts)).digest()
 
 
@@ -96,14 +100,29 @@ class Head(NamedTuple):
     def of(cls, columns: Sequence[Any]) -> "Head | None":
         """The head in a stored row, unless it is damaged. That of format 1 is yet to be proven."""
         if len(columns) == len(cls._fields) + 1:
-            return cls(*columns[:-1]) if seal(b"", "head", columns[:-1]) == columns[-1] else None
+            head = cls(*columns[:-1])
+            return (
+                head if isinstance(head.hash, bytes) and head.sealed() == tuple(columns) else None
+            )
         if tuple(map(type, columns[:3])) != (str, int, int) or len(columns) != 4:
             return None
         new, (_, link, seq, last) = cls.new(columns[0]), columns
         return new._replace(link=link, seq=seq, hash=last or new.hash, state=None)
 
     def sealed(self) -> tuple[Any, ...]:
-        return *self, seal(b"", "head", self)
+        return *self, _head_seal(self)
+
+
+def _head_seal(fields: Sequence[Any]) -> bytes:
+    """Every result writes the head, so what seldom changes is hashed only once."""
+    return sha256(
+        b"%a %a %b" % (fields[1], fields[2], _hashed(fields[0], *fields[4:])) + fields[3]
+    ).digest()
+
+
+@lru_cache(maxsize=4, typed=True)
+def _hashed(*fields: object) -> bytes:
+    return seal(b"", "head", fields)
 
 
 class State:

@@ -14,10 +14,11 @@ from atline_device.journal.database import FILE_NAME, JournalError, connect, exp
 from atline_device.journal.entries import Moment
 from atline_device.journal.losses import Loss
 from atline_device.journal.reader import Reader
-from atline_device.journal.schema import FIELDS, FORMAT_1, NOTES, PAGE_BYTES, TO_FORMAT_2
+from atline_device.journal.schema import FIELDS, FORMAT_1, NOTES, PAGE_BYTES, RESULTS, TO_FORMAT_2
 from atline_device.journal.stored import layout_of
 
-_INSERT = {table: f"INTO {table} VALUES (?{', ?' * (n + 1)})" for table, n in FIELDS.items()}
+_INSERT = {table: f"INSERT INTO {table} VALUES (?{', ?' * (n + 1)})" for table, n in FIELDS.items()}
+_SAVE_HEAD = f"UPDATE head SET {' = ?, '.join(Head._fields)} = ?, seal = ? WHERE link = ?"
 
 
 class Appender:
@@ -29,11 +30,14 @@ class Appender:
 
     def add(self, table: str, *given: object) -> Row:
         head = self.head
-        fields = head.link + 1, *(storable(f) if isinstance(f, str) else f for f in given)
+        fields = (
+            head.link + 1,
+            *[storable(f) if type(f) is str and not f.isascii() else f for f in given],
+        )
         row = Row(table, fields, seal(head.hash, table, fields), head.hash)
-        self.connection.execute("INSERT " + _INSERT[table], (*fields, row.hash, row.previous))
+        self.connection.execute(_INSERT[table], (*fields, row.hash, row.previous))
         self.head = Head(head.id, row.link, row.seq or head.seq, row.hash, *head[4:])
-        if State().add(row):
+        if table != RESULTS and State().add(row):
             self.state = State([*self.state.rows(), row])  # The old one stays, for a rollback.
             self.head = self.head._replace(state=self.state.digest())
         return row
@@ -46,7 +50,7 @@ class Appender:
     def copy(self, rows: Iterable[Row]) -> None:
         """Take records as they are. The head is the caller's to give."""
         for row in rows:
-            self.connection.execute("INSERT " + _INSERT[row.table], (*row.fields, *row[2:]))
+            self.connection.execute(_INSERT[row.table], (*row.fields, *row[2:]))
             self.state.add(row)
             self.copied_results += bool(row.seq)
         self.head = self.head._replace(state=self.state.digest())
@@ -77,9 +81,7 @@ def make_tables(connection: sqlite3.Connection, head: Head) -> None:
 
 
 def save_head(connection: sqlite3.Connection, head: Head, link_before: int) -> bool:
-    columns = ", ".join(f"{name} = ?" for name in (*Head._fields, "seal"))
-    statement = f"UPDATE head SET {columns} WHERE link = ?"
-    return bool(connection.execute(statement, (*head.sealed(), link_before)).rowcount)
+    return bool(connection.execute(_SAVE_HEAD, (*head.sealed(), link_before)).rowcount)
 
 
 @contextmanager

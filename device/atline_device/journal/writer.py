@@ -103,7 +103,8 @@ class Writer(Reader):
         row = self._appender.add(
             RESULTS, *start, to_json(outcome), to_json(measurement.raw), packed
         )
-        self._attempt(row)
+        if sample:
+            self._attempt(row)
         return record(seq, time, sample, verdict, outcome, measurement.model)
 
     def note(self, moment: Moment, note: Note) -> None:
