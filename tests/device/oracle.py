@@ -56,8 +56,8 @@ class Oracle:
     def adjusted(self, raw):
         return raw + self.biases.get((self.selected, self.model(self.selected)), 0)
 
-    def off(self, raw):
-        return abs(round(self.adjusted(raw), 2) - self.defined[self.selected][1]) - 1e-6
+    def off(self, raw, value):
+        return abs(round(self.adjusted(raw), 2) - value) - 1e-6
 
     def check_state(self):
         product = self.selected
@@ -65,7 +65,7 @@ class Oracle:
             return "failed"
         present = (self.model(product), *self.defined.get(product, (None,) * 3)[:2])
         last, passed = self.checks.get(product), self.passes.get(product)
-        off = self.off(last[3]) if last and last[:3] == present else 0
+        off = self.off(last[3], last[2]) if last and last[0] == present[0] else 0
         if off > ACTION:
             return "failed"
         checked = passed and passed[:3] == present
@@ -99,9 +99,9 @@ class Oracle:
             return
         made = (self.model(product), name, value)
         self.checks[product] = (*made, raw)
-        if not (5 <= raw <= 60 and self.off(raw) <= ACTION):
+        if not (5 <= raw <= 60 and self.off(raw, value) <= ACTION):
             self.failed[product] = set()
-        elif self.off(raw) > WARNING:
+        elif self.off(raw, value) > WARNING:
             self.warned.add(product)
         else:
             self.passes[product] = (*made, self.now)

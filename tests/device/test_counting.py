@@ -141,3 +141,10 @@ def test_a_model_that_cannot_apply_is_refused(model):
     ]:
         with pytest.raises(AtlineError, match=message):
             cycle_for(name, chosen, **settings)
+
+
+def test_a_counter_at_full_scale_raises_the_alarm():
+    source = Source(chain([5, 20_000], repeat(5)))
+    counter = GMC(source, plan(GMC), version="GMC-320Re 4.26")
+    found = Bench(cycle_for("gmc", alarm_rate=100), counter).measure(3)
+    assert [each.result.codes for each in found] == [[], ["saturated"], ["alarm_latched"]]

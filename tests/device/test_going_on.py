@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import shutil
 import struct
 import tempfile
@@ -72,8 +73,8 @@ class World:
 
     def __init__(self):
         self.true_ms = self.booted_ms = self.boot = self.wrong_by_ms = 0
-        rows = np.array([(*THINGS[name], 0.9) for name in ("lean", "rich", "cup")])
-        self.beam = Replay([1680.0, 1940.0, 2100.0], "nm", ["lean", "rich", "cup"], rows)
+        rows = np.array([(*THINGS[name], 0.9) for name in ("lean", "rich", "cup")] + [[1.5] * 3])
+        self.beam = Replay([1680.0, 1940.0, 2100.0], "nm", ["lean", "rich", "cup", "soot"], rows)
         self.faults = plan(Printout)
         self.instrument = Printout(self.beam, self.faults, request="P", intensities=True)
         self.url, self.baud, self.plugged_in = "virtual", 9600, True
@@ -131,22 +132,54 @@ class Shift(RuleBasedStateMachine):
             *((module, "Port", lambda *_, **__: world) for module in (opening, port)),
             (port, "_in_background", at_once),
             (link, "sleep", world.sleep),
-            (control, "ask", lambda *_: json.loads(json.dumps({"status": self.running.status()}))),
+            (control, "ask", self.over_the_socket),
         ]:
             self.stack.enter_context(patch.object(module, name, stand_in))
         self.config = cli.configured(["run", "--config", str(self.folder / "line.toml")])[0]
         self.oracle, self.shown = Oracle(world.when(), world.when()), {}
+        self.archives, self.in_step = [], False
         self.start()
         self.watcher = self.stack.enter_context(closing(Watcher(self.config.folder, 0)))
         self.outbox = self.stack.enter_context(closing(Outbox(self.config.folder, "broker")))
 
     def teardown(self):
         with self.stack:
-            self.running_stack.close()
-            assert device("verify", "--data", self.config.folder).returncode == 0
+            self.stop()
+            archives = [word for each in self.archives for word in ("--archive", each)]
+            done = device("verify", "--data", self.config.folder, *archives)
+            assert done.returncode == 0, done.stdout + done.stderr
+            if self.oracle.selected and self.in_step:
+                self.end_with_damage()
+
+    def end_with_damage(self):
+        """After a flipped bit, the product is held, or else all is as it would have been."""
+        self.watcher.close()
+        self.outbox.close()
+        path = self.config.folder / journal.FILE_NAME
+        content = bytearray(path.read_bytes())
+        state = re.finditer(rb'"reason"|"installs"|"confirmed"|"hours"|check \w+ed for', content)
+        place = self.dice.choice([found.start() for found in state]) + self.dice.randint(-60, 60)
+        content[place % len(content)] ^= 1 << self.dice.randrange(8)
+        path.write_bytes(content)
+        with self.running_stack:
+            self.start()
+            if held := self.running.status()["obstacle_code"] == "state_lost":
+                assert not self.ask("measure")["result"]["go_on"]
+            else:
+                self.measure_a_lot("lot 4", "lean")
+        SEEN["held after damage" if held else "unharmed by damage"] += 1
+
+    def over_the_socket(self, *_):
+        if self.running is None:
+            raise control.NotRunning("it is stopped")
+        return json.loads(json.dumps({"status": self.running.status()}))
+
+    def stop(self):
+        self.running_stack.close()
+        self.running = None
 
     def start(self):
-        self.running_stack.close()
+        self.stop()
         analyser = opening.analyser(self.config, self.config.settings())
         self.running = self.running_stack.enter_context(analyser)
         self.oracle.started, self.oracle.last, self.oracle.packs = self.world.when(), None, []
@@ -302,6 +335,25 @@ class Shift(RuleBasedStateMachine):
             self.watcher = self.stack.enter_context(closing(Watcher(self.config.folder, 0)))
         self.start()
 
+    @rule(ago_ms=st.sampled_from([-HOUR, 5 * MINUTE]))
+    def archive(self, ago_ms):
+        self.stop()
+        before = datetime.fromisoformat(self.world.timestamp()) - timedelta(milliseconds=ago_ms)
+        folder = self.folder / f"archive{len(self.archives)}"
+        done = device("archive", "--data", self.config.folder, "--before", before, "-o", folder)
+        assert done.returncode in (0, 2), done.stderr
+        self.archives += [folder] * (folder / journal.FILE_NAME).exists()
+        SEEN["archives"] += done.returncode == 0
+        self.start()
+
+    @precondition(lambda self: self.oracle.referenced() and self.oracle.white[0] == "white")
+    @rule()
+    def take_a_dark_sample_for_the_dark(self):
+        self.world.beam.present("soot")
+        assert self.ask("dark")["note"]["kind"] == "refused"
+        self.oracle.dark, self.oracle.last, self.oracle.packs = None, None, []
+        self.world.true_ms += 6 * MINUTE  # Sooner, the same slip again would confirm it.
+
     @rule(wrong_by_ms=st.sampled_from([0, 0, -14 * 24 * HOUR, 3 * HOUR]))
     def step_the_clock(self, wrong_by_ms):
         self.world.wrong_by_ms = wrong_by_ms
@@ -317,6 +369,7 @@ class Shift(RuleBasedStateMachine):
     @invariant()
     def every_output_agrees_with_the_oracle(self):
         """Most steps are followed by a lot, so that the next one has a result to spoil."""
+        self.in_step = False
         self.compare()
         if self.dice.random() < 0.6:
             if not self.oracle.referenced():
@@ -324,6 +377,7 @@ class Shift(RuleBasedStateMachine):
             self.measure_a_lot("lot 3", self.dice.choice(["lean", "lean", "rich"]))
             self.compare()
         SEEN["steps"] += 1
+        self.in_step = True
 
     def compare(self):
         self.oracle.now = self.world.when()
@@ -379,7 +433,7 @@ def pooled(notes, real=products._adjustments):
     [
         (products, "_adjustments", pooled),
         (CheckSamples, "again", lambda *_: None),
-        (CheckSamples, "_subject", lambda *_: []),
+        (CheckSamples, "_speaks_for", CheckSamples._made_with),
     ],
     ids=["products share adjustments", "a check is not judged again", "any check sample will do"],
 )

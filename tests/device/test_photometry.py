@@ -89,6 +89,27 @@ def test_the_wrong_thing_in_the_beam_is_not_taken_for_a_reference():
     assert [bench.do("white").kind for _ in range(2)] == ["refused", "white"]
 
 
+def test_a_dark_sample_is_not_taken_for_a_blocked_beam():
+    bench, subject = sensor(rows=[ROWS[0], [1.5] * 6])
+    bench.reference(subject)
+    subject.present("s2")
+    assert "brighter than the last" in bench.do("dark").message
+    assert "dark reference is in doubt" in reason(bench)
+    subject.present("dark")
+    assert bench.do("dark").kind == "dark"
+    subject.present("s1")
+    assert bench.do("measure").reading == pytest.approx(ROWS[0], abs=1e-3)
+
+
+def test_a_first_dark_that_the_white_shows_up_is_asked_for_again():
+    bench, subject = sensor()
+    subject.present("s1")
+    bench.do("dark")
+    subject.present("white")
+    assert "dark is too like white" in bench.do("white").message
+    assert "Block the beam" in reason(bench)
+
+
 def first_white_of(name, rows=ROWS, model=None):
     subject = replay(rows, CHANNELS)
     cycle = cycle_for("as726x", model, trigger="command")

@@ -88,10 +88,23 @@ def test_moisture_as_a_fraction_is_never_converted():
     assert on_basis(typed("protein: 11", "moisture: 0.12"), 0).codes == ["moisture_scale"]
 
 
-@pytest.mark.parametrize("name", ["ash_dry", "ash DM", "ash d.b.", "ash_at_14", "dry_matter"])
+@pytest.mark.parametrize(
+    "name", ["ash_dry", "ash DM", "ash d.b.", "ash_at_14", "dry_matter", "AshDB", "ash i.Tr."]
+)
 def test_what_is_on_a_basis_already_is_not_converted_again(name):
     found = on_basis(typed("fat: 11", f"{name}: 2", "water: 12"), 0)
     assert list(found.values) == ["fat", name, "water", "fat_dry"]
+
+
+@pytest.mark.parametrize("name", ["dry gluten", "organic matter", "fat at source", "oats"])
+def test_a_name_that_only_sounds_so_is_converted(name):
+    assert name + "_dry" in on_basis(typed(f"{name}: 2", "water: 12"), 0).values
+
+
+def test_limits_on_the_basis_need_every_product_named():
+    settings = Settings(moisture_basis={"A": 0}, limits_on="basis")
+    with pytest.raises(AtlineError, match="does not name 'B'"):
+        vet(settings, Product(settings, typed("fat: 11", "water: 12"), "B"), ["A", "B"])
 
 
 @pytest.mark.parametrize(("basis", "name"), [(0, "fat_dry"), (12.5, "fat_at_12.5")])
@@ -193,6 +206,23 @@ def test_a_check_does_not_speak_for_another_instrument(model, reading):
     bench.cycle.identity.serial = "spare"
     bench.cycle.analysis.adopt(bench.cycle.identity)
     assert bench.outcome() == ("pass", "never checked")
+
+
+def test_a_new_definition_does_not_excuse_an_adjustment_that_fails_the_check(model, reading):
+    bench = Checked(model, reading).set(0)
+    bench.do("check")
+    bench.cycle.use(Product(Settings(), model, None, {"fat": {"slope": 1, "bias": -3}}))
+    assert (bench.outcome(), bench.set(-3).outcome()) == (("fault", "failed"),) * 2
+    assert (bench.outcome("check")[0], bench.outcome()) == ("pass", ("pass", "passed"))
+
+
+def test_a_check_of_0_1_0_that_rested_on_a_shared_adjustment_holds_the_product(model, reading):
+    bench = Checked(model, reading).set(0)
+    name, recall = bench.cycle.analysis.product.name, bench.cycle.analysis.recall
+    recall(Note("adjust", "", {"adjustment": {"fat": {"slope": 1, "bias": 6}}}, model.digest), 0)
+    recall(Note("check passed", "", {"model": model.digest}, name), 0)
+    assert bench.outcome() == ("fault", "failed")
+    assert (bench.outcome("check")[0], bench.outcome()) == ("pass", ("pass", "passed"))
 
 
 def test_a_fault_is_neither_a_pass_nor_a_failure(model, reading):

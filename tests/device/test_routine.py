@@ -196,6 +196,16 @@ def test_a_restart_says_that_a_set_of_repacks_ended_and_the_log_keeps_quiet(meat
     assert [line("log", *more).stdout.count("\n") for more in ([], ["--all"])] == [0, 2]
 
 
+def test_a_switch_ends_a_set_in_a_fault_under_its_own_product(meat, line):
+    with line.running(meat.port, "--repacks", 2, "--model", MODEL):
+        line("measure", "lot 7")
+        line("product", "--none")
+        line("measure", "lot 7")
+        assert [each["verdict"] for each in line.json("measure", "lot 7")["earlier"]] == ["fault"]
+    with journal.following(line.data) as reader:
+        assert [entry.record()["product"] for entry in reader.after(0)] == ["meat", None]
+
+
 def test_a_check_with_no_run_prompts_for_its_repacks(meat, line):
     tell(meat, "present 1")
     fat = results(meat.port, line.data, 1, "--model", MODEL)[0]["values"]["fat"]

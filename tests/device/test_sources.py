@@ -224,9 +224,12 @@ def test_a_broken_frame_is_a_fault(line):
 
 def test_a_rhythm_that_stops_is_one_fault_and_the_button_still_works():
     line, silence = b"0.25,1.5\r\n", [b""] * 60
-    answers = printed(*[line] * 4, *silence, line, line, *silence, line, *silence, line)
+    slow = [line, *[b""] * 9]
+    answers = printed(*slow * 4, *silence, *slow * 2, *silence, line, *silence, line)
     kinds = [*[Reading] * 4, Fault, Reading, Reading, Fault, Reading, Reading]
     assert [type(each) for each in answers] == kinds
+    by_clock = printed(*[line] * 4, *silence, line, *silence, line)
+    assert [type(each) for each in by_clock[4:]] == [Fault, Reading, Fault, Reading]
     assert "stopped printing" in answers[4].text
 
 

@@ -23,6 +23,7 @@ from atline_device.core.product import Product
 from atline_device.core.records import Adjustment, CheckSample
 from atline_device.core.settings import Settings
 from atline_device.journal import Reader
+from atline_device.journal.export import adjustment_text
 from atline_shared import AtlineError, Model, load_model
 
 ACTION_PER_WARNING = 1.5  # Three standard deviations to two.
@@ -144,9 +145,10 @@ class Products:
             message += ", a new product"
         elif held[name] != digest:
             message += f", in place of {held[name][:12]}"
-        return Change(
-            _note(INSTALL, message, shelf), shelf, self._product(shelf, name, file.model), file
-        )
+        product = self._product(shelf, name, file.model)
+        if product.adjustment:
+            message += f", with its earlier adjustment: {adjustment_text(product.adjustment)}"
+        return Change(_note(INSTALL, message, shelf), shelf, product, file)
 
     def _rollback(self, request: Request) -> Change:
         name, installs = self._named(request), list(self.shelf.installs)
@@ -247,6 +249,8 @@ def _among(name: str, names: Collection[str], what: str) -> str:
 def _by_constituent(given: Mapping[str, T], names: Collection[str]) -> dict[str, T]:
     """Values under the model's own names. Where only one is possible, it may be left empty."""
     only = next(iter(names)) if len(names) == 1 else ""
+    if "" in given and names and not only:
+        raise AtlineError(f"name the constituent, as in {next(iter(names))}={given['']}.")
     found = {_among(name or only, names, "constituent"): value for name, value in given.items()}
     if len(found) < len(given):
         raise AtlineError("a constituent is given twice. Keep one.")

@@ -155,6 +155,9 @@ class Analyser:
         selected = change.shelf.selected == (product and product.name)
         switching = selected and change.note.kind != CHECK_SET
         if switching:
+            # The broken set's fault is stored first, so that it stands under its own product.
+            ended = cycle.analysis.lapse(clock.now_ms(), "the product or its adjustment changed")
+            self._announcements += self._recorder.store([*ended]) if ended and self.link else []
             cycle.use(product)
         try:
             moment = self._recorder.store_change(change, switching)

@@ -20,17 +20,30 @@ if TYPE_CHECKING:
     from atline_shared.reasons import Code
 
 MOISTURE_NAMES = ("moisture", "water")
-# With these words, laboratories mark a value that is on a basis already, or is the dry matter.
-ON_A_BASIS = ("dry", "dm", "dmb", "db", "dw", "ds", "mb", "basis", "solids")
+# With these, laboratories mark a value that is on a basis already, or is the dry matter itself.
+# They count in the unit, or at the end of the name: "dry gluten" is as received.
+ON_A_BASIS = (
+    "dry", "dm", "dmb", "db", "dw", "dwb", "ds", "mb", "basis", "solids", "ts",
+    "tr", "itr", "ms",
+)  # fmt: skip
+
+
+def _words(text: str) -> "list[str]":
+    """The words and numbers in a text. A capital after a small letter starts a new word."""
+    text = text.replace(".", "")
+    spaced = [
+        " " * ((now.isupper() and before.islower()) or now.isdigit() != before.isdigit())
+        + (now if now.isalpha() or now.isdigit() else " ")
+        for before, now in zip(" " + text, text)
+    ]
+    return "".join(spaced).lower().split()
 
 
 def _is_on_a_basis(constituent: "Any") -> bool:
-    text = f"{constituent.name} {constituent.unit}".lower().replace(".", "")
-    words = "".join([letter if letter.isalpha() else " " for letter in text]).split()
-    at_a_number = "".join([letter for letter in text if letter not in " _"]).split("at")[-1]
-    return any(word in ON_A_BASIS for word in words) or (
-        "at" in words and at_a_number[:1].isdigit()
-    )
+    name, unit = _words(constituent.name), _words(constituent.unit)
+    marks = unit + name[-2 if name[-1:] in (["matter"], ["weight"]) else -1 :]
+    at_a_number = any(a == "at" and b.isdigit() for a, b in zip(name + unit, (name + unit)[1:]))
+    return at_a_number or any(word in ON_A_BASIS for word in marks)
 
 
 def _in_per_cent(moisture: "Any") -> bool:
@@ -52,11 +65,13 @@ def vet(settings: "Settings", product: "Product", installed: "Collection[str]") 
     """Raise `AtlineError` if a product would lose its basis to a slip, or get a senseless one."""
     table, known = settings.moisture_basis, [name.lower() for name in installed]
     if isinstance(table, dict) and product.name.lower() not in [name.lower() for name in table]:
+        remedy = f'does not name {product.name!r}. Add it, with "as-is" if it has no basis'
         for name in [name for name in table if name.lower() not in known]:
             raise AtlineError(
-                f"moisture_basis names {name!r}, which is not installed, and does not name "
-                + f'{product.name!r}. Correct the name, or add "{product.name}" = "as-is" to it.'
+                f"moisture_basis names {name!r}, which is not installed, and {remedy}."
             )
+        if settings.limits_on == "basis":
+            raise AtlineError(f"the limits are on the basis, but moisture_basis {remedy}.")
     if product.basis:
         moisture = product.basis.moisture
         highest = moisture.range[1] if moisture.range else None

@@ -18,7 +18,7 @@ from atline_shared.verdicts import PASS, WARN, Reason, judge
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from atline_device.core.product import Product
-    from atline_device.core.records import Check, CheckSample
+    from atline_device.core.records import Adjustment, Check, CheckSample
     from atline_shared import Result
 
 REMEDY = "Present the check sample"
@@ -36,6 +36,7 @@ class CheckSamples:
         self._warned: set[str] = set()
         # A failure may be the instrument's, so it stops each product that has not passed since.
         self._failed: dict[str, set[str]] = {}
+        self._pooled: dict[str, Adjustment] = {}  # What 0.1.0 gave all of a model's products.
         self._judged: tuple[object, Result | None] = (None, None)
 
     def recall(self, note: Note, at_ms: "int | None") -> None:
@@ -48,7 +49,9 @@ class CheckSamples:
                     check["model"] = ""
         else:
             self._last[name] = note.detail
-        if note.kind == CHECK_SET:
+        if note.kind == ADJUSTED and "product" not in note.detail:
+            self._pooled[name] = note.detail["adjustment"]
+        elif note.kind == CHECK_SET:
             self._samples[name] = (note.detail, at_ms)
         elif note.kind == CHECK_WARNING:
             self._warned.add(name)
@@ -65,13 +68,17 @@ class CheckSamples:
         return self._samples[product.name][0] if product.name in self._samples else None
 
     def again(self, product: "Product") -> "Result | None":
-        """The product's last check, judged by its present adjustment and limits."""
+        """The product's last check, judged by its present adjustment and limits.
+
+        Until a new check sample has been measured, it is the old one that judges the adjustment.
+        """
         key = (product, list(self._instrument))
         if self._judged[0] != key:  # Every result asks, and scoring twice would slow it.
             check, result = self._last.get(product.name), None
-            if check and "reading" in check and self._speaks_for(check, product):
+            if check and "reading" in check and self._made_with(check, product):
+                sample = None if self._speaks_for(check, product) else check["sample"]
                 evaluation = product.evaluate(check["reading"], False)
-                result = judge(evaluation, self.compare(product, judge(evaluation)))
+                result = judge(evaluation, self.compare(product, judge(evaluation), sample))
             self._judged = (key, result)
         return self._judged[1]
 
@@ -82,7 +89,15 @@ class CheckSamples:
                 return Reason("check_failed", text)
         again = self.again(product)
         if again and again.verdict not in (PASS, WARN):
-            text = "the last check fails under the present adjustment or limits. Correct them. "
+            text = "the last check fails under the present adjustment or settings. Correct them. "
+            return Reason("check_failed", text + REMEDY)
+        check = self._passed[product.name][0] if product.name in self._passed else None
+        released = check and "reading" not in check and self._made_with(check, product)
+        if (
+            released
+            and self._pooled.get(product.model.digest, product.adjustment) != product.adjustment
+        ):
+            text = "the last check was made with another product's adjustment. Adjust this one. "
             return Reason("check_failed", text + REMEDY)
         return None
 
@@ -106,9 +121,11 @@ class CheckSamples:
             return "warning"
         return "passed" if checked else NEVER_CHECKED
 
-    def compare(self, product: "Product", result: "Result") -> "list[Reason]":
+    def compare(
+        self, product: "Product", result: "Result", sample: "CheckSample | None" = None
+    ) -> "list[Reason]":
         """Findings for `judge`. As with any limit, it is the value as shown that is judged."""
-        sample, shown, findings = self._samples[product.name][0], result.shown, []
+        sample, shown, findings = sample or self._samples[product.name][0], result.shown, []
         for name in sorted(sample["values"]):
             known, action = sample["values"][name], True
             if name not in shown:
@@ -130,7 +147,8 @@ class CheckSamples:
     ) -> Note:
         """Take in a check, whose `reading` is in the model's channels."""
         kind = {PASS: CHECK_PASSED, WARN: CHECK_WARNING}.get(result.verdict or "", CHECK_FAILED)
-        check = {"model": product.model.digest, "reading": reading, "of": self._subject(product)}
+        check = {"model": product.model.digest, "reading": reading}
+        check.update(sample=self.sample(product), instrument=list(self._instrument))
         note = Note(kind, f"{kind} for {product.name}", check, product.name)
         self.recall(note, now_ms)
         return note
@@ -145,15 +163,15 @@ class CheckSamples:
         life_ms = round(sample["hours"] * 3_600_000)
         return 0 if since_ms is None else max(0, since_ms + life_ms - now_ms)
 
-    def _subject(self, product: "Product") -> "list[object]":
-        sample = self.sample(product)
-        return (
-            [sample["sample"].lower(), sample["values"], list(self._instrument)] if sample else []
-        )
+    def _made_with(self, check: "Check", product: "Product") -> bool:
+        instrument = check.get("instrument", self._instrument)
+        return check["model"] == product.model.digest and instrument == self._instrument
 
     def _speaks_for(self, check: "Check", product: "Product") -> bool:
-        subject = self._subject(product)
-        return check["model"] == product.model.digest and check.get("of", subject) == subject
+        now = self.sample(product)
+        then = check.get("sample", now)
+        same = now and then and (now["sample"], now["values"]) == (then["sample"], then["values"])
+        return bool(same) and self._made_with(check, product)
 
     def _is_warned(self, product: "Product") -> bool:
         again = self.again(product)

@@ -112,7 +112,7 @@ class Counting:
     def obstacle(self, now_ms: int, kind: str = MEASURE) -> "Reason | None":
         return None
 
-    def lapse(self, now_ms: int) -> "list[Measurement]":
+    def lapse(self, now_ms: int, why: "str | None" = None) -> "list[Measurement]":
         return []
 
     def take(
@@ -130,6 +130,9 @@ class Counting:
         else:
             assert isinstance(event, Fault)
             fault = event
+        # However it shows, more than the counter can count is above any limit.
+        if fault.code == "saturated" and (self._monitor or self._settings.alarm_rate):
+            self._raise_alarm(fault.text, events)
         events += self._reset("a fault left a gap")
         return events + [faulted(fault, self.product, sample, raw)]
 
@@ -162,10 +165,14 @@ class Counting:
         evaluation = Evaluation(observations)
         evaluation.ruled = bool(self._monitor or self._settings.alarm_rate or self.alarm)
         result = judge(evaluation, findings)
-        if result.verdict == FAIL and self.alarm is None:
-            self.alarm = result.reasons[0]
-            events.append(Note(ALARM, "alarm: " + self.alarm, {"reason": self.alarm}))
+        if result.verdict == FAIL:
+            self._raise_alarm(result.reasons[0], events)
         return result
+
+    def _raise_alarm(self, why: str, events: "list[Note | Measurement]") -> None:
+        if self.alarm is None:
+            self.alarm = why
+            events.append(Note(ALARM, "alarm: " + why, {"reason": why}))
 
     def _gain(self, rate: float) -> float:
         """The true rate over the measured one, for a tube that is not paralysable."""

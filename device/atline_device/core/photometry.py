@@ -67,10 +67,8 @@ class Photometry:
             self._columns = _columns(product.model, identity)
         self.product = product
         self.units = {c.name: c.unit for c in product.constituents} if product else {}
-        if not (identity and self.repacks.taken):
-            return []
-        # A result would be filed under the new product, so a note says that the set has ended.
-        return [Note(REPACK, self.repacks.end("the product or its adjustment changed").text)]
+        self.repacks.clear()
+        return []
 
     def adopt(self, identity: "Identity") -> "list[Note]":
         if self.references:
@@ -115,10 +113,10 @@ class Photometry:
     def check_state(self, product: "Product", now_ms: int) -> str:
         return self.checks.state(product, now_ms) if self.checks else NEVER_CHECKED
 
-    def lapse(self, now_ms: int) -> "list[Measurement]":
-        """What follows from time alone: a set of repacks that was left waiting ends in a fault."""
-        why = self.repacks.overdue(now_ms)
-        return [self._end_repacks(why, now_ms)] if why else []
+    def lapse(self, now_ms: int, why: "str | None" = None) -> "list[Measurement]":
+        """End a set of repacks in a fault, for this reason or because it was left waiting."""
+        why = self.repacks.overdue(now_ms) or why
+        return [self._end_repacks(why, now_ms)] if why and self.repacks.taken else []
 
     def take(
         self, command: "Command", event: "Reading | Count | Fault", now_ms: int

@@ -58,8 +58,9 @@ class CheckSample(TypedDict):
 
 class Check(TypedDict):
     model: str
-    reading: NotRequired[list[float]]  # atline 0.1.0 kept neither this nor `of`.
-    of: NotRequired[list[object]]  # The check sample's name and values, and the instrument.
+    reading: NotRequired[list[float]]  # atline 0.1.0 kept only the model.
+    sample: NotRequired[CheckSample]
+    instrument: NotRequired[list[object]]
 
 
 class Reference(TypedDict):

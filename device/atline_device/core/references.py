@@ -23,9 +23,17 @@ LEAST_WHITE = 10  # Times the floor, which leaves room for an absorbance of 1.
 MOST_DARK = 0.1  # Of white. Any more, and something was in the beam.
 MOST_CHANGE = 0.1  # Between one white and the next, unless the operator confirms it.
 MOST_UNREST = 0.05  # Between the scans of one white.
+MOST_RISE = 0.002  # Of white, between one dark and the next. It moves an absorbance of 1 by 0.01.
 LIKE_WHITE = 0.98  # Of white. Hardly any product is as bright as a tile.
-DOUBT_MS = 300_000  # A second look confirms a white only if it comes within five minutes.
+DOUBT_MS = 300_000  # A second look confirms a reference only if it comes within five minutes.
 FROZEN = "no change when the lamp is switched: the sensor is frozen, or the lamp is dead"
+_NO_DARK, _NO_WHITE = "the dark reference was not taken: ", "the white reference was not taken: "
+_TOO_LIKE = "dark is too like white. Block the beam, and take the dark reference again"
+
+
+def _share(values: "list[float]", white: "list[float]") -> float:
+    """The largest share of white that any channel has. With no white it is 0."""
+    return max([value / full for value, full in zip(values, white) if full > 0] + [0])
 
 
 def _change(values: "list[float]", before: "list[float]") -> float:
@@ -49,13 +57,12 @@ class References:
 
     def recall(self, note: Note, taken_ms: "int | None") -> None:
         """A reference whose age cannot be known, with `taken_ms` None, has expired."""
-        if note.kind == WHITE:
-            self._taken.pop(REFUSED, None)
-        if note.detail:  # A refusal has one only if it casts doubt on the white.
-            self._taken[note.kind] = (note.detail, taken_ms)
+        self._taken.pop(REFUSED + note.kind, None)
+        if note.detail:  # A refusal has one only if it casts doubt on its subject, dark or white.
+            self._taken[note.kind + note.subject] = (note.detail, taken_ms)
 
     def left_ms(self, kind: str, now_ms: int) -> int:
-        holds = self._values(kind) and not (kind == WHITE and self._values(REFUSED))
+        holds = self._values(kind) and not self._values(REFUSED + kind)
         taken_ms = self._taken[kind][1] if holds else None
         return 0 if taken_ms is None else max(0, taken_ms + self._life_ms - now_ms)
 
@@ -64,7 +71,7 @@ class References:
         for kind in (DARK, WHITE):
             if not self.left_ms(kind, now_ms):
                 state = "has expired" if self._values(kind) else "is missing"
-                state = "is in doubt" if kind == WHITE and self._values(REFUSED) else state
+                state = "is in doubt" if self._values(REFUSED + kind) else state
                 text = f"the {kind} reference {state}. {HOW[kind]}"
                 return Reason("dark_due" if kind == DARK else "white_due", text)
         return None
@@ -79,12 +86,17 @@ class References:
             return None
         scans, self._scans = self._scans, []
         values = average(scans)
-        objection = self._objection(kind, values, scans, now_ms)
-        if objection:
-            return Note(REFUSED, f"the {kind} reference was not taken: {objection}")
-        if kind == WHITE:
-            return self._take_white(values, now_ms)
-        return self._keep(DARK, "the dark reference is taken", values, now_ms)
+        if kind == DARK:
+            return self._take_dark(values, now_ms)
+        if min(values) <= LEAST_WHITE * self._identity.floor:
+            advice = "Present the white tile, check the lamp, or raise the gain"
+            return Note(
+                REFUSED, f"{_NO_WHITE}too little light at {self._weakest(values)}. {advice}"
+            )
+        if max([_change(scan, values) for scan in scans]) > MOST_UNREST:
+            advice = "Keep the white tile still, and take it again"
+            return Note(REFUSED, f"{_NO_WHITE}its scans differ. {advice}")
+        return self._take_white(values, now_ms)
 
     def apply(
         self, reading: Reading, product: "Product | None", events: "list[Any]", now_ms: int
@@ -106,7 +118,7 @@ class References:
             text += "is in place, or a sample was taken as white. If so, take the white again"
             if brightness > 1 + MOST_CHANGE:
                 message = "the white reference is withdrawn, as a sample is brighter"
-                events.append(self._keep(REFUSED, message, white, now_ms))
+                events.append(self._doubt(WHITE, message, white, now_ms))
             return Fault("like_white", text, reading.sample, raw)
         values = ratios if self._reflectance else [-log10(ratio) for ratio in ratios]
         return Reading(values, reading.sample, raw)
@@ -119,20 +131,20 @@ class References:
         channel = self._identity.channels[values.index(min(values))]
         return describe([channel], self._identity.unit)
 
-    def _objection(
-        self, kind: str, values: "list[float]", scans: "list[list[float]]", now_ms: int
-    ) -> "str | None":
-        if kind == WHITE and min(values) <= LEAST_WHITE * self._identity.floor:
-            advice = "Present the white tile, check the lamp, or raise the gain"
-            return f"too little light at {self._weakest(values)}. {advice}"
-        if kind == WHITE and max([_change(scan, values) for scan in scans]) > MOST_UNREST:
-            return "its scans differ. Keep the white tile still, and take it again"
-        other = WHITE if kind == DARK else DARK
-        if self.left_ms(other, now_ms):
-            pair = {kind: values, other: self._values(other)}
-            if any(abs(dark) > MOST_DARK * white for dark, white in zip(pair[DARK], pair[WHITE])):
-                return "dark is too like white. Block the beam, and take the dark reference again"
-        return None
+    def _take_dark(self, dark: "list[float]", now_ms: int) -> Note:
+        """A dark sample mistaken for a blocked beam would shift every later result too."""
+        before, white = self._values(DARK), self._values(WHITE)
+        if self.left_ms(WHITE, now_ms) and _share(list(map(abs, dark)), white) > MOST_DARK:
+            return Note(REFUSED, _NO_DARK + _TOO_LIKE)
+
+        def rise(since: "list[float]") -> float:
+            return _share([a - b - self._identity.floor for a, b in zip(dark, since)], white)
+
+        doubted = self._just_refused(DARK, now_ms)
+        if rise(before) <= MOST_RISE or (doubted and rise(doubted) <= MOST_RISE):
+            return self._keep(DARK, "the dark reference is taken", dark, now_ms)
+        advice = "it is brighter than the last. If the beam is blocked, take it again to confirm"
+        return self._doubt(DARK, _NO_DARK + advice, dark, now_ms)
 
     def _take_white(self, white: "list[float]", now_ms: int) -> Note:
         """A sample mistaken for the tile would shift every later result.
@@ -140,30 +152,36 @@ class References:
         So a white that differs from the last stops measuring, until one of the two is seen again.
         A first white has nothing to go by, and gives way at once to a brighter one.
         """
-        before, doubted = self._values(WHITE), self._values(REFUSED)
-        change, message = _change(white, before) if before else 0, "the white reference is taken"
-        doubted_ms = self._taken[REFUSED][1] if doubted else None
-        recent = doubted_ms is not None and now_ms - doubted_ms <= DOUBT_MS
-        if change <= MOST_CHANGE or (recent and _change(white, doubted) <= MOST_UNREST):
-            return self._keep(WHITE, message, white, now_ms, bool(before))
+        before, dark = self._values(WHITE), self._values(DARK)
+        if self.left_ms(DARK, now_ms) and _share(list(map(abs, dark)), white) > MOST_DARK:
+            return self._doubt(DARK, _NO_WHITE + _TOO_LIKE, dark, now_ms)
+        change, taken = _change(white, before) if before else 0, "the white reference is taken"
+        doubted = self._just_refused(WHITE, now_ms)
+        if change <= MOST_CHANGE or (doubted and _change(white, doubted) <= MOST_UNREST):
+            return self._keep(WHITE, taken, white, now_ms, bool(before))
         if sum(white) > sum(before) and not self._confirmed():
-            message += f". It is {100 * change:.0f}% brighter than the last, which may have been "
-            return self._keep(
-                WHITE, message + "a sample: distrust the results since", white, now_ms
-            )
-        message = (
-            f"the white reference was not taken: it differs from the last by {100 * change:.0f}"
-        )
-        advice = "%. If the clean white tile is in place, take it again to confirm"
-        return self._keep(REFUSED, message + advice, white, now_ms)
+            why = f"It is {100 * change:.0f}% brighter than the last, which may have been a sample"
+            return self._keep(WHITE, f"{taken}. {why}: distrust the results since", white, now_ms)
+        why = f"it differs from the last by {100 * change:.0f}%"
+        advice = "If the clean white tile is in place, take it again to confirm"
+        return self._doubt(WHITE, f"{_NO_WHITE}{why}. {advice}", white, now_ms)
 
     def _keep(
         self, kind: str, message: str, values: "list[float]", now_ms: int, confirmed: bool = False
     ) -> Note:
-        detail = {"values": values, "setup": self._setup, "confirmed": confirmed}
-        note = Note(kind, message, detail, WHITE if kind == REFUSED else "")
+        note = Note(kind, message, {"values": values, "setup": self._setup, "confirmed": confirmed})
         self.recall(note, now_ms)
         return note
+
+    def _doubt(self, kind: str, message: str, values: "list[float]", now_ms: int) -> Note:
+        note = Note(REFUSED, message, {"values": values, "setup": self._setup}, kind)
+        self.recall(note, now_ms)
+        return note
+
+    def _just_refused(self, kind: str, now_ms: int) -> "list[float]":
+        values = self._values(REFUSED + kind)
+        refused_ms = self._taken[REFUSED + kind][1] if values else None
+        return values if refused_ms is not None and now_ms - refused_ms <= DOUBT_MS else []
 
     def _confirmed(self) -> bool:
         return self._taken[WHITE][0].get("confirmed", False)

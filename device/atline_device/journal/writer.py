@@ -1,9 +1,10 @@
 """Writing the journal. Only the process that has claimed the data folder does."""
 
 import os
+import sqlite3
 import struct
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from atline_device.core.driver import Identity
@@ -246,3 +247,8 @@ def writing(folder: Path, tick: Tick = lambda: None) -> Iterator[Writer]:
     with closing(Writer(folder / FILE_NAME, tick)) as writer:
         writer.salvage_if_flagged()
         yield writer
+        # While `serve` has the journal open, SQLite would leave the last commits in the log, where
+        # damage to the very last one cannot be told from a write that was cut short.
+        with suppress(sqlite3.Error):
+            writer.connection.execute("PRAGMA busy_timeout = 200")
+            writer.connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")

@@ -68,7 +68,8 @@ class Watcher:
         status = None
         with suppress(AtlineError):
             status = control.ask(self._folder, {"command": "status"}, PATIENCE_MS / 1000)["status"]
-        return status
+        # A run of atline 0.1.0, halfway through an upgrade, cannot say whether to go on.
+        return status if status and "stale" in status else None
 
     def _read(self, reader: journal.Reader, stored: int, status: Status | None) -> Snapshot:
         known = self._latest if reader is self._reader else Snapshot()
