@@ -7,6 +7,9 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Any
 
+# It is a judgement: filter photometers have up to about 20 channels, and spectrometers far more.
+FEWEST_CURVE_CHANNELS = 30
+
 
 def label(channel: "float | str") -> str:
     return channel if isinstance(channel, str) else f"{channel:.7g}"

@@ -19,12 +19,14 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in ("six.csv", "pls.atl", "photometer.csv", "today.csv"):
         shutil.copy(RELEASED / name, name)
+    shutil.copy(TECATOR, "raw.csv")
+    Path("joined.csv").write_text("sample,verdict,fat,890\n1,pass,22.5,0.5\n")
     for name in ("line1", "scans"):
         os.mkdir(name)
     shutil.copy(FIXTURES / "journal.sqlite", "line1")
     shutil.copy(FIXTURES / "journal.sqlite", "renamed.db")
     shutil.copy("six.csv", "scans/a.csv")
-    Path("lab.csv").write_text("sample,fat\n1,22.5\n")
+    Path("lab.csv").write_text("sample,fat\nlot 3,22.5\n")
     Path("padded.csv").write_text("sample,890,910\n1,0.5000,0.6100\n")
     Path("index.html").write_text("<!doctype html>\n<p>Ours</p>\n")
     os.symlink("line1/journal.sqlite", "link.csv")
@@ -44,6 +46,9 @@ def files():
         "convert six.csv -o renamed.db",
         "convert six.csv -o lab.csv",
         "convert six.csv -o padded.csv",
+        "convert six.csv -o raw.csv",
+        "filters raw.csv --centres 930 -o joined.csv",
+        "join photometer.csv lab.csv -o six.csv",
         "convert six.csv -o photometer.csv",
         "convert scans -o twin.csv",
         "filters scans --centres 930 -o scans/a.csv",

@@ -29,7 +29,7 @@ shared_option = functools.partial(click.option, cls=Shared)
 class Output(click.Path):
     """A file to write. It is checked first, so that a long fit is not wasted.
 
-    It is a "model", a "report" or "spectra", or else its kind is not known until it is written.
+    It is a "model" or a "report". A table's kind is not known until it is written.
     """
 
     def __init__(self, kind: str | None = None) -> None:
@@ -48,7 +48,7 @@ def protect_inputs() -> None:
     from atline.support import outputs
 
     context = click.get_current_context()
-    kinds = {"model": outputs.MODEL, "report": outputs.REPORT, "spectra": outputs.SPECTRA}
+    kinds = {"model": outputs.MODEL, "report": outputs.REPORT}
     inputs: list[Path] = []
     written: list[tuple[Path, str | None]] = []
     for parameter in context.command.params:

@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from atline.data import names
 from atline.data.delimited import MAX_COLUMNS
 from atline.data.spectrum import QUANTITY
-from atline.data.table import FEWEST_CURVE_CHANNELS, Table
+from atline.data.table import Table
 from atline.data.writing import with_points
 from atline.support.arguments import LARGEST
 from atline_shared import AtlineError, ChannelError
-from atline_shared.channels import describe
+from atline_shared.channels import FEWEST_CURVE_CHANNELS, describe
 from atline_shared.columns import AXIS_UNIT
 from atline_shared.errors import Option
 

@@ -14,10 +14,8 @@ from atline.data import names
 from atline.data.numbers import DoubtfulNumber, decimal_mark, is_number, parse_number
 from atline.support.arguments import LARGEST, check_arguments
 from atline_shared import AtlineError, ChannelError
-from atline_shared.channels import match_channels
+from atline_shared.channels import FEWEST_CURVE_CHANNELS, match_channels
 
-# It is a judgement: filter photometers have up to about 20 channels, and spectrometers far more.
-FEWEST_CURVE_CHANNELS = 30
 # A header may be off by this share of the finest step, up to the rounding to a whole number.
 STEP_TOLERANCE, MOST_TOLERANCE = 0.05, 0.5
 

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from atline.data.table import FEWEST_CURVE_CHANNELS
 from atline.exploration.anova import PERMUTATIONS, Anova
 from atline.exploration.study import Study
 from atline.exploration.variables import Variable, correlations
@@ -17,7 +16,7 @@ from atline.report import BLUE, COLOURS, GREY, RED
 from atline.report.blocks import Block, Facts, Grid, Heading, Json, Note, Plot, Text
 from atline.report.drawing import along_axis, legend_beside
 from atline.support.wording import listing
-from atline_shared.channels import describe
+from atline_shared.channels import FEWEST_CURVE_CHANNELS, describe
 
 # These were chosen by eye, so that a page stays readable and quick to draw.
 MOST_LISTED = 40

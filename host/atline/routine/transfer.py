@@ -12,13 +12,13 @@ import numpy as np
 from atline.data import Table
 from atline.data.merging import interpolate
 from atline.data.names import folded
-from atline.data.table import FEWEST_CURVE_CHANNELS
 from atline.modelfile.export import fingerprints, trained_on
 from atline.modelfile.prediction import predict, readings_for
 from atline.preparation import groups as grouping
 from atline.preparation.parts import Floats, Integers, Mask
 from atline.preparation.training import SETTINGS, RowSettings, gross_spectra, prepare, settings_of
 from atline_shared import AtlineError, ChannelError, Model
+from atline_shared.channels import FEWEST_CURVE_CHANNELS
 from atline_shared.errors import Option
 
 # These are judgements. Fewer samples than folds of a validation leave the transfer untested.

@@ -12,9 +12,12 @@ from pathlib import Path
 
 from atline.support.files import FilePath, Stream
 from atline_shared import AtlineError
+from atline_shared.channels import FEWEST_CURVE_CHANNELS
 from atline_shared.columns import REASONS, SAMPLE, VERDICT
 
-MODEL, REPORT, SPECTRA = "a model", "a report of atline's", "a table of spectra as atline writes it"
+MODEL, REPORT = "a model", "a report of atline's"
+# Whole spectra cannot be had again from filters' readings, nor the laboratory's values from either.
+CURVES, FILTERS, JOINED = "a table of spectra", "a table of filters' readings", "a joined table"
 PREDICTIONS, JOURNAL, OTHER = (
     "a list of predictions",
     "a database or journal",
@@ -42,7 +45,10 @@ def kind_of(content: bytes) -> str:
         header, *rows = (row for row, _ in zip(csv.reader(lines), range(20), strict=False))
         if header[:1] == [SAMPLE] and not lines[0].endswith("\r"):
             if _is_number(header[-1]):
-                return SPECTRA if all(_as_we_write(row[-1]) for row in rows if row) else OTHER
+                if not all(_as_we_write(row[-1]) for row in rows if row):
+                    return OTHER
+                curve = sum(map(_is_number, header)) >= FEWEST_CURVE_CHANNELS
+                return JOINED if VERDICT in header else CURVES if curve else FILTERS
             if VERDICT in header and REASONS in header[-2:]:
                 return PREDICTIONS
         return f"a table headed {lines[0]!r}"
@@ -66,8 +72,9 @@ def check_output(path: FilePath, kind: str | None, inputs: Iterable[FilePath] = 
             start = file.read(_SEEN_BYTES)
     except OSError as error:
         raise AtlineError(f"{path}: cannot tell what it holds ({error.strerror}).") from error
-    if start and kind and (found := kind_of(start)) != kind:
-        what = found if found in (MODEL, REPORT, SPECTRA, PREDICTIONS, JOURNAL) else OTHER
+    if start and kind and (found := kind_of(start)) != kind and (found, kind) != (FILTERS, CURVES):
+        named = (MODEL, REPORT, CURVES, FILTERS, JOINED, PREDICTIONS, JOURNAL)
+        what = found if found in named else OTHER
         raise AtlineError(
             f"{path} is {what}, and would be overwritten. Give the output another name, or delete "
             "that file first."

@@ -62,9 +62,7 @@ def select(path: Path | None, known: Path | None, as_json: bool, **how: Any) -> 
 @click.option("--seed", type=click.IntRange(0), default=0, help="For the noise.")
 @click.option("--light", is_flag=True, help="The values are reflectances or intensities.")
 @options.group_option
-@click.option(
-    "-o", "--output", type=options.Output("spectra"), help="The table.  [default: print it]"
-)
+@click.option("-o", "--output", type=options.Output(), help="The table.  [default: print it]")
 @options.json_option
 def filters(data: Any, light: bool, output: Path | None, as_json: bool, **how: Any) -> None:
     """Simulate interference filters on full spectra, or choose which to buy."""
