@@ -56,7 +56,10 @@ def test_the_parts_hold_every_record_once_and_join(meat, line, meat_table):
     found = [exported(part)[1] for part in parts]
     assert [(min(each), max(each)) for each in found] == [(1, 150), (151, 350), (351, COUNT)]
     assert found[0] | found[1] | found[2] == rows
-    assert [text for part in parts for text in part("log", "--all").stdout.splitlines()][:-2] == log
+    logs = [part("log", "--all").stdout.splitlines() for part in parts]
+    in_force = [text for text in log if "repack" not in text]
+    assert (len(in_force), logs[2][:3]) == (3, in_force)
+    assert logs[0] + logs[1] + logs[2][3:-2] == log
     assert [part("verify").returncode for part in parts] == [0, 0, 0]
     assert [line("verify", "--anchor", anchor).returncode for anchor in anchors] == [0] * 4
     stick = parts[0].data.rename(line.data.parent / "stick")
@@ -78,6 +81,42 @@ def test_a_foreign_or_damaged_archive_does_not_verify(line, meat_table, tmp_path
     assert "does not join" in line("verify", "--archive", theirs.data).stdout
     zero_page_with(ours, b"lot 50")
     assert line("verify", "--archive", ours.data).returncode == 1
+
+
+@pytest.mark.parametrize("later", [0, 5])
+def test_an_anchor_vouches_for_the_archives_before_it(line, meat_table, later):
+    add_results(line, meat_table, 1)
+    anchor = line.json("verify")["head"]
+    old = archived(line, 10**5, "old")
+    if later:
+        add_results(line, meat_table, later)
+        anchor = line.json("verify")["head"]
+    assert line("verify", "--anchor", anchor).returncode == 0
+    zero_page_with(old, b"lot 50")
+    done = line("verify", "--anchor", anchor)
+    assert (done.returncode, f"FAIL  In {old.data}, " in done.stdout) == (1, True)
+
+
+def test_an_archive_names_a_loss_that_was_not_yet_acknowledged(line):
+    zero_page_with(line, b"lot 161")
+    with journal.writing(line.data) as writer:
+        writer.salvage()
+    old = archived(line, 301, "old")
+    found = old("verify").stdout
+    assert ("LOST" in found, "lost are results" in found, "unbroken" in found) == (
+        True,
+        True,
+        False,
+    )
+    assert "unbroken" not in line("verify", "--archive", old.data).stdout
+
+
+def test_the_loss_of_an_archived_note_in_force_is_called_a_loss(line):
+    archived(line, 10**5, "old")
+    path = line.data / journal.FILE_NAME  # Its freed pages may have copies of the note.
+    path.write_bytes(path.read_bytes().replace(b'-0.4}},"reason', b'-8.4}},"reason'))
+    for command in (["verify"], ["acknowledge-damage", "--operator", "ann"], ["verify"]):
+        assert "lost are one or more notes or models that were in force" in line(*command).stdout
 
 
 def test_the_loss_of_a_setup_that_is_older_than_the_archive_is_reported(line):
@@ -131,7 +170,11 @@ def test_an_interrupted_archive_loses_nothing(line, monkeypatch, owner, step):
 
 def test_results_that_a_broker_has_yet_to_take_stay(line):
     with closing(Outbox(line.data, "never reached")) as outbox:
-        assert "nothing to archive" in archived(line, 301, "none").done.stdout
+        done = archived(line, 301, "none").done
+        assert ("nothing to archive" in done.stdout, "All results stay" in done.stderr) == (
+            True,
+            True,
+        )
         outbox.taken(outbox.waiting(120)[-1]["seq"])
         outbox.save(at_once=True)
         part = archived(line, 301, "sent")

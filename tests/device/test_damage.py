@@ -196,6 +196,20 @@ def test_a_run_finds_old_damage_by_itself_and_asks_for_maintenance(meat, line):
         assert registers.block(watcher.now())[8] == 4  # maintenance required
 
 
+@pytest.mark.parametrize("reported", [True, False])
+def test_a_run_sees_damage_to_a_page_that_it_has_in_memory(line, reported):
+    at = place_of(line, b"lot 161") // PAGE
+    with journal.writing(line.data) as writer:
+        list(writer.patrol(50))
+        zeroing = "if=/dev/zero", f"of={writer.path}", f"bs={PAGE}", f"seek={at}", "count=1"
+        subprocess.run(["dd", *zeroing, "conv=notrunc"], check=True, capture_output=True)
+        if reported:
+            assert (line("verify").returncode, writer.salvage_if_flagged()) == (1, True)
+        else:
+            with pytest.raises(journal.Damaged):
+                list(writer.patrol(50))
+
+
 def test_a_run_loses_no_note_in_force_as_it_has_them_in_memory(line):
     with journal.writing(line.data) as writer:
         subprocess.run(
@@ -264,13 +278,16 @@ def test_a_salvage_that_is_cut_short_loses_nothing(sound, line, monkeypatch, ren
 def killed(line, meat_table, folder):
     """A copy of the files as a killed run leaves them, with three commits in the log."""
     folder.mkdir()
-    with journal.writing(line.data):
+    with journal.writing(line.data) as writer:
+        writer.connection.execute("BEGIN")
+        writer.source.head()  # An open read keeps the commits in the log.
         for _ in range(3):
             add_results(line, meat_table, 1)
         subprocess.run(
             ["cp", *line.data.glob("journal.sqlite-wal"), line.data / journal.FILE_NAME, folder],
             check=True,
         )
+    assert (folder / "journal.sqlite-wal").stat().st_size
     return Line(folder)
 
 

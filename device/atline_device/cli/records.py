@@ -151,8 +151,9 @@ def _sent_up_to(seq: int, reader: journal.Reader, folder: Path) -> int:
     for path, sent in marks(folder, reader).items():
         if sent < seq:
             seq = sent
+            which = f"Results after {sent}" if sent > reader.head().floor_seq else "All results"
             tell(
-                f"Results after {sent} stay, as MQTT has yet to send them. If that broker is no "
+                f"{which} stay, as MQTT has yet to send them. If that broker is no "
                 f"longer used, delete {path}."
             )
     return seq

@@ -57,6 +57,7 @@ class Appender:
 
     def note_loss(self, loss: Loss, kept: str) -> None:
         detail = {"links": loss.links, "results": loss.results, "held": loss.held, "kept": kept}
+        detail["end"] = loss.end
         message = f"the journal was damaged, and is salvaged: {loss}. The damaged file is in {kept}"
         self.note(unsynchronised_now(), Note(DAMAGE, message, detail))
 

@@ -26,10 +26,23 @@ class Gap(NamedTuple):
         return f"{text} (made {' and '.join(sides)})" if sides else text
 
 
+class UnknownEnd(NamedTuple):
+    """The end of a journal that has lost its head."""
+
+    after: int  # The last result that is known of.
+    bounded: bool  # The file's former size limits how many more there were.
+
+    def __str__(self) -> str:
+        text = "an unknown number of results and notes"
+        text += f" after result {self.after}" * bool(self.after)
+        return text + " (those results' numbers may be used again)" * (not self.bounded)
+
+
 class Loss(NamedTuple):
     links: list[Span]  # Of all the records that are lost, results included.
     results: list[Gap]
     held: bool  # The state cannot be proven, so the product is held.
+    end: UnknownEnd | None = None  # The gap after it is only the numbers that go unused.
     found: str = ""  # When it was noted, unless that is yet to happen.
     link: int = 0  # Of that note.
     acknowledged: str = ""  # By whom and when.
@@ -40,11 +53,16 @@ class Loss(NamedTuple):
         return count(self.links) - count(gap[:2] for gap in self.results)
 
     def __str__(self) -> str:
-        lost = [str(gap) for gap in self.results[:MOST_NAMED]]
-        if unnamed := count(gap[:2] for gap in self.results[MOST_NAMED:]):
+        gaps = [gap for gap in self.results if not self.end or gap.first <= self.end.after]
+        lost = [str(gap) for gap in gaps[:MOST_NAMED]]
+        if unnamed := count(gap[:2] for gap in gaps[MOST_NAMED:]):
             lost.append(f"{unnamed} more result(s)")
         if self.others:
             lost.append(f"{self.others} note(s), setup(s) or model(s)")
+        if self.end:
+            lost.append(str(self.end))
+        elif self.held and not self.others:  # It is older than an archive, and so not counted.
+            lost.append("one or more notes or models that were in force")
         text = f"lost are {', '.join(lost)}" if lost else "no record is known to be lost"
         return text + "; the models, adjustments, checks and alarms cannot be proven" * self.held
 
@@ -56,7 +74,8 @@ def noted(state: State) -> list[Loss]:
         detail, (operator, time) = row.detail, row.fields[5:7]
         if row.kind == DAMAGE:
             links, gaps = [(a, b) for a, b in detail["links"]], map(Gap._make, detail["results"])
-            losses.append(Loss(links, list(gaps), detail["held"], time, row.link))
+            end = UnknownEnd(*detail["end"]) if detail.get("end") else None
+            losses.append(Loss(links, list(gaps), detail["held"], end, time, row.link))
         else:
             by = f"{operator} at {time}"
             losses = [each._replace(acknowledged=each.acknowledged or by) for each in losses]

@@ -13,8 +13,17 @@ from typing import Any
 
 from atline_device.journal.chain import Head, Row, first_hash
 from atline_device.journal.database import descriptors, log_of
-from atline_device.journal.schema import FIELDS, MODELS, NOTES, PAGE_BYTES, RESULTS, SETUPS
+from atline_device.journal.schema import (
+    APPLICATION_ID,
+    FIELDS,
+    MODELS,
+    NOTES,
+    PAGE_BYTES,
+    RESULTS,
+    SETUPS,
+)
 
+_MAGIC = b"SQLite format 3\0"
 _TABLE_LEAF = b"\x0d"
 _MOST_LOCAL, _LEAST_LOCAL = PAGE_BYTES - 35, (PAGE_BYTES - 12) * 32 // 255 - 23
 _INTEGER_BYTES = {1: 1, 2: 2, 3: 3, 4: 4, 5: 6, 6: 8}
@@ -53,7 +62,10 @@ class Pages:
         yield from sorted(number for number in self._logged if number not in in_file)
 
     def are_a_journal(self) -> bool:
-        """Whether the first pages have anything that only a journal would."""
+        """Whether the first pages have anything that only a journal would, or are cut off."""
+        header = self.page(1)
+        if _MAGIC.startswith(header[:16]) and APPLICATION_ID.to_bytes(4).startswith(header[68:72]):
+            return True
         cells = [cell for number in range(1, _FIRST_PAGES) for cell in self.cells(number)]
         rows = [row for row in map(as_row, cells) if row]
         hashes = [first_hash(columns[0]) for _, columns in cells if isinstance(columns[0], str)]
@@ -61,6 +73,13 @@ class Pages:
         return any(as_origin(cell) for cell in cells) or any(
             row.follows(previous) for row in rows[:50] for previous in (row.previous, *hashes)
         )
+
+    def lost(self) -> tuple[int, bool]:
+        """How many pages are blank or cut off, and whether a header says how many there were."""
+        header, pages = self.page(1), map(self.page, self.numbers())
+        stated = int.from_bytes(header[28:32]) if header[:16] == _MAGIC and header[31:] else 0
+        whole = sum(len(page) == PAGE_BYTES and any(page[:12]) for page in pages)
+        return max(stated, self.count) - whole, bool(stated)
 
     def _cells(self, number: int) -> list[Cell]:
         return list(cells_of(self.page(number), self))

@@ -8,7 +8,7 @@ import heapq
 import os
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -32,7 +32,7 @@ from atline_device.journal.entries import Entry, Logged, Moment, Setup
 from atline_device.journal.losses import Loss
 from atline_device.journal.pages import Pages
 from atline_device.journal.scavenged import Scavenged, Tick
-from atline_device.journal.schema import MODELS, NOTES, SETUPS
+from atline_device.journal.schema import MODELS, NOTES, PAGE_BYTES, SETUPS
 from atline_device.journal.stored import Stored
 from atline_shared import Model
 from atline_shared.loading import read_model
@@ -123,9 +123,12 @@ class Reader:
         return read_model(content)
 
     def notes(self) -> Iterator[Logged]:
-        head = self.head()  # Beyond its ends, it has only copies of notes that are in force.
-        own = (row for row in self.others() if head.floor_link < row.link <= head.link)
-        return (entries.as_logged(row) for row in own if row.kind)
+        """The notes in order, with any archived ones that are still in force."""
+        head = self.head()
+        in_force = set() if head.closed else {row.link for row in self.state().rows()}
+        for row in self.others():
+            if row.kind and (head.floor_link < row.link <= head.link or row.link in in_force):
+                yield entries.as_logged(row)
 
     def latest_notes(self, kinds: Iterable[str]) -> list[tuple[Note, Moment]]:
         """The last note of each kind on each subject, oldest first, however many there are."""
@@ -192,6 +195,10 @@ class Reader:
 
     def _open(self) -> Source:
         try:
+            # SQLite takes an empty file for a new one, and deletes its log, even if it only reads.
+            with suppress(OSError):  # Opening it says what is wrong.
+                if os.path.getsize(self.path) < PAGE_BYTES:
+                    raise Damaged(self.path, "it is so short that it is not a database")
             try:
                 return self._stored("ro")
             except Forbidden:

@@ -9,7 +9,7 @@ from typing import Any
 from atline_device.journal import losses
 from atline_device.journal.chain import ARCHIVED, Head, Row, State
 from atline_device.journal.database import explained
-from atline_device.journal.losses import Gap, Loss
+from atline_device.journal.losses import Gap, Loss, UnknownEnd
 from atline_device.journal.pages import Pages, as_origin, as_row
 from atline_device.journal.schema import PAGE_BYTES, RESULTS
 
@@ -50,6 +50,7 @@ class Scavenged:
             sealed = [each for each in self._heads if each.state]
             self._stated = head or max(sealed or self._heads, key=lambda h: h.link, default=None)
             self._prove_by_neighbours()
+        self._unknown_end: UnknownEnd | None = None
         self._head = self._end()
         self._state = State(self.others())
 
@@ -92,7 +93,7 @@ class Scavenged:
         gaps = [Gap(a, b, self._time_of(a - 1), self._time_of(b + 1)) for a, b in spans]
         if head.state is None:  # Format 1 cannot say which of its notes mattered.
             return Loss(links, gaps, Loss(links, gaps, False).others != 0)
-        return Loss(links, gaps, self._state.digest() != head.state)
+        return Loss(links, gaps, self._state.digest() != head.state, self._unknown_end)
 
     def _search(self, page: int) -> None:
         self._tick()
@@ -133,11 +134,14 @@ class Scavenged:
         if stated and stated.state:
             return stated
         last = execute("SELECT link, hash FROM proven ORDER BY link DESC LIMIT 1").fetchone()
-        (seq,) = execute("SELECT coalesce(max(seq), 0) FROM proven").fetchone()
+        newest = "SELECT seq, link FROM proven WHERE seq > 0 ORDER BY seq DESC LIMIT 1"
+        seq, its_link = execute(newest).fetchone() or (0, 0)
         if stated and not self._id:  # This is format 1, whose head has no seal.
             if last and (stated.hash == last[1] or stated.link == last[0]):
                 return stated._replace(link=last[0], hash=last[1], seq=self._last_seq(stated, seq))
-            if 0 <= stated.seq - seq <= stated.link - (last[0] if last else 0):
+            # Notes have pages of their own, so some may outlive the results before them.
+            room = stated.link - its_link
+            if 0 <= stated.seq - seq <= room and stated.link >= (last[0] if last else 0):
                 return stated
         return self._guessed_end(seq, *(last or (0, b"")))
 
@@ -148,11 +152,10 @@ class Scavenged:
 
     def _guessed_end(self, seq: int, link: int, last: bytes) -> Head:
         """With no head, nothing proves the state. Numbers that lost pages could hold go unused."""
-        blank = sum(not any(self._pages.page(n)[:12]) for n in self._pages.numbers())
-        spare = max(0, blank - 1) * (PAGE_BYTES // LEAST_RESULT_BYTES)  # One was the head's own.
-        head = Head.new(
-            self._id or (self._stated and self._stated.id) or sha256(last).hexdigest()[:32]
-        )
+        pages, bounded = self._pages.lost()
+        spare = max(0, pages - 1) * (PAGE_BYTES // LEAST_RESULT_BYTES)  # One was the head's own.
+        made_up = sha256(last or bytes(self.path.absolute())).hexdigest()[:32]
+        head = Head.new(self._id or (self._stated and self._stated.id) or made_up)
         for row in self._rows("link = 1"):
             head = head._replace(floor_hash=row.previous)
         for row in State(self._rows("seq = 0 ORDER BY link")).notes(ARCHIVED):
@@ -160,6 +163,8 @@ class Scavenged:
             head = head._replace(floor_link=floor["link"], floor_seq=floor["seq"])
             head = head._replace(floor_hash=bytes.fromhex(floor["hash"]))
         seq = max(seq, head.floor_seq)
+        self._unknown_end = UnknownEnd(seq, bounded)
+        last = last or head.hash
         return head._replace(link=link + spare, seq=seq + spare, hash=last, state=b"unknown")
 
     def _missing(self, key: str, after: int, until: int, known: Any) -> Iterator[losses.Span]:

@@ -17,7 +17,7 @@ from atline_device.journal.archive import Cut
 from atline_device.journal.chain import ARCHIVED, Head, Row
 from atline_device.journal.database import FILE_NAME, Damaged, Lost
 from atline_device.journal.entries import unpacked
-from atline_device.journal.losses import Loss
+from atline_device.journal.losses import Loss, count, lost_links
 from atline_device.journal.reader import Reader, reading
 from atline_device.journal.stored import Stored
 from atline_shared import AtlineError, Evaluation, Result, judge
@@ -35,7 +35,7 @@ class Report(NamedTuple):
     results: int
     recomputed: int
     head: str
-    losses: list[str]  # Those that somebody has acknowledged.
+    losses: list[str]  # Those that somebody has acknowledged, or that an archive has notes of.
     archives: list[str]  # What is known of the records before the first.
 
 
@@ -46,7 +46,7 @@ class Audit:
         self._journal, self._anchor = journal, anchor
         self._scorer = lru_cache(maxsize=16)(self._scorer_of)
         self._records = self._results = self._recomputed = self._found = 0
-        self._anchor_link = 0
+        self._anchor_link, self._anchored = 0, bool(anchor)
         self._problems: list[str] = []
         self._archives: list[str] = []
 
@@ -66,9 +66,11 @@ class Audit:
         unlisted = self._found - len(self._problems)
         problems = self._problems + [f"and {unlisted} more"] * bool(unlisted)
         known = [
-            f"damage was found at {loss.found}, and acknowledged by {loss.acknowledged}: {loss}"
+            f"damage was found at {loss.found}"
+            + f", and acknowledged by {loss.acknowledged}" * bool(loss.acknowledged)
+            + f": {loss}"
             for loss in losses
-            if loss.acknowledged
+            if loss.acknowledged or (loss.found and journal.head().closed)
         ]
         sizes = self._records, self._results, self._recomputed
         return Report(
@@ -88,7 +90,8 @@ class Audit:
                 journal.source.check_file(journal.tick)
             except Damaged as error:
                 journal.source = journal.scavenge(error)
-        self._look_for_anchor(link, last)
+        if not link:  # Any later floor is the last record of an archive, and is looked for there.
+            self._look_for_anchor(link, last)
         for row in journal.records():
             if not head.floor_link < row.link <= head.link:
                 continue
@@ -135,7 +138,7 @@ class Audit:
                     head.floor_link, head.floor_seq, head.floor_hash.hex(), "an unknown folder"
                 )
             folder = next((f for f, h in heads.items() if (h.link, h.hash) == floor), None)
-            audited = bool(folder or self._anchor)
+            asked = bool(folder or self._anchor)
             folder = folder or Path(cut.folder)
             heads.pop(folder, None)
             found = _head_in(folder) if os.access(folder / FILE_NAME, os.R_OK) else None
@@ -143,7 +146,8 @@ class Audit:
                 where = f"in {cut.folder}, which is not to hand. It must end at {cut.hash}"
                 self._archives.append(f"results up to {cut.seq} were archived {where}")
                 break
-            whole = audited and self._audit_archive(folder)
+            # An anchor vouches for all before it, but a file that was set aside is known damaged.
+            whole = (asked or (self._anchored and found.closed)) and self._audit_archive(folder)
             self._archives.append(
                 f"results {found.floor_seq + 1} to {cut.seq} are in {folder}, which "
                 + "is unbroken and " * whole
@@ -152,18 +156,19 @@ class Audit:
             head = found
         for folder in heads:
             self._problem(
-                f"{folder} does not join this journal, or an archive between is not named"
+                f"the archive {folder} does not join this journal, or one between is not named"
             )
 
     def _audit_archive(self, folder: Path) -> bool:
         with reading(folder) as reader:
             audit = Audit(reader, self._anchor)
             audit._follow_chain()
-            audit._account_for(reader.losses())
+            losses, head = reader.losses(), reader.head()
+            audit._account_for(losses)
         self._anchor = audit._anchor
         for problem in audit._problems:
-            self._problem(f"{folder}: {problem}")
-        return not audit._problems
+            self._problem(f"in {folder}, {problem}")
+        return not (audit._problems or count(lost_links(losses), head.floor_link, head.link))
 
     def _recompute(self, name: str, row: Row) -> None:
         _, _, _, _, setup, _, verdict, outcome, raw, reading = row.fields
@@ -191,12 +196,12 @@ class Audit:
         if setup.instrument.quantity == COUNTS:
             counting = Counting(settings)
 
-            def count(outcome: Outcome, raw: str, reading: bytes) -> Result:
+            def counted(outcome: Outcome, raw: str, reading: bytes) -> Result:
                 evaluation = Evaluation(counting.observe(Count(**json.loads(raw))))
                 evaluation.ruled = bool(settings.alarm_rate)
                 return judge(evaluation)
 
-            return count
+            return counted
         if setup.model is None:
             return None
         model = self._journal.model(setup.model)

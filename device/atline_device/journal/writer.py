@@ -14,7 +14,7 @@ from atline_device.core.records import Record
 from atline_device.core.settings import Settings
 from atline_device.journal import archive, salvage
 from atline_device.journal.chain import Head, Row, State, to_json
-from atline_device.journal.copying import Appender, bring_to_format_2, make_tables, save_head
+from atline_device.journal.copying import Appender, bring_to_format_2, drafting, save_head
 from atline_device.journal.database import (
     FILE_NAME,
     FLAG_NAME,
@@ -24,9 +24,9 @@ from atline_device.journal.database import (
     connect,
     descriptors,
     explained,
+    log_of,
 )
 from atline_device.journal.entries import Moment
-from atline_device.journal.pages import Pages
 from atline_device.journal.reader import Reader
 from atline_device.journal.scavenged import Tick
 from atline_device.journal.schema import MODELS, NOTES, PAGE_BYTES, RESULTS, SETUPS
@@ -135,6 +135,7 @@ class Writer(Reader):
 
     def patrol(self, at_once: int) -> Iterator[None]:
         """Prove every record that there is now, a few at each step. Raises `Damaged`."""
+        self._forget_pages()
         seq, last = 0, self.last_seq()
         while seq < last and (rows := self.source.results(seq, at_once)):
             for _, seq, _, _, _, sample, verdict, *_ in (row.fields for row in rows):
@@ -152,6 +153,7 @@ class Writer(Reader):
         if not os.path.exists(flag):
             return False
         try:
+            self._forget_pages()
             Stored(self.connection, self.path).state()
             for _ in self.records():
                 self.tick()
@@ -177,8 +179,14 @@ class Writer(Reader):
         pages, free = (self.source.query(f"PRAGMA {n}_count")[0][0] for n in ("page", "freelist"))
         return (pages - free) * PAGE_BYTES, free * PAGE_BYTES
 
+    def _forget_pages(self) -> None:
+        """SQLite keeps sound copies of pages in memory, which would hide damage to the file."""
+        self.source.query("PRAGMA shrink_memory")
+
     def _open(self) -> Stored:
         salvage.finish_salvage(self.path)
+        if not os.path.exists(self.path):
+            self._make()
         try:
             return self._take_over()
         except Damaged:
@@ -186,30 +194,33 @@ class Writer(Reader):
             salvage.salvage(self.path, self.tick)
             return self._take_over()
 
+    def _make(self) -> None:
+        """A new journal appears whole, so an empty file is always one that has lost its content."""
+        if os.path.exists(log_of(self.path)):  # It has outlived its file, and is salvaged.
+            self.path.touch()
+            return
+        with drafting(self.path, Head.new(os.urandom(16).hex())):
+            pass
+
     def _take_over(self) -> Stored:
         self._stack.enter_context(descriptors.in_use())
         head, state = self._examine()
-        self.connection = self._stack.enter_context(connect(self.path, "rwc"))
+        self.connection = self._stack.enter_context(connect(self.path, "rw"))
         execute = self.connection.execute
         with explained(self.path):
-            execute(f"PRAGMA page_size = {PAGE_BYTES}")
             execute("PRAGMA journal_mode = WAL")
             execute("PRAGMA synchronous = FULL")
             execute(f"PRAGMA journal_size_limit = {LOG_BYTES}")
             execute("PRAGMA secure_delete = OFF")  # Wiping what is archived only wears the card.
             execute("BEGIN IMMEDIATE")
-            if head is None:
-                make_tables(self.connection, head := Head.new(os.urandom(16).hex()))
-            elif head.state is None:
+            if head.state is None:
                 self._migrate(head := head._replace(state=state.digest()))
             execute("COMMIT")
         self._appender = Appender(self.connection, head, state)
         return Stored(self.connection, self.path)
 
-    def _examine(self) -> tuple[Head | None, State]:
+    def _examine(self) -> tuple[Head, State]:
         """Prove the state without writing, as a writer that closes would empty a damaged log."""
-        if not os.path.exists(self.path) or self._unborn():
-            return None, State()
         with closing(Reader(self.path, salvaging=False)) as reader:
             head = reader.head()
             archive.refuse_archive(head, self.path)
@@ -217,16 +228,6 @@ class Writer(Reader):
             reader.source.results(head.seq - 1, 1)
             reader.note_since_last_result(REPACK)
             return head, reader.state()
-
-    def _unborn(self) -> bool:
-        """Whether a run was killed as it made the file, before it had made any table."""
-        if os.path.getsize(self.path) > PAGE_BYTES or Pages(self.path).are_a_journal():
-            return False
-        try:
-            with connect(self.path, "rw") as connection, explained(self.path):
-                return not connection.execute("SELECT 1 FROM sqlite_master").fetchone()
-        except Damaged:
-            return False
 
     def _migrate(self, head: Head) -> None:
         """Results are left as they are, so that this takes no longer for a million of them."""
