@@ -89,7 +89,7 @@ class CheckSamples:
                 return Reason("check_failed", text)
         again = self.again(product)
         if again and again.verdict not in (PASS, WARN):
-            text = "the last check fails under the present adjustment or settings. Correct them. "
+            text = "the last check fails with the present adjustment or limits. Correct them. "
             return Reason("check_failed", text + REMEDY)
         check = self._passed[product.name][0] if product.name in self._passed else None
         released = check and "reading" not in check and self._made_with(check, product)
