@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 # The line endings and the high bit reveal a copy that was made in text mode.
 MAGIC = b"\x89ATL\r\n\x1a\n"
-VERSION = 1
+VERSION = 2
 PREAMBLE = "<8sIII"  # magic, format version, bytes of header, bytes of arrays
 PREAMBLE_BYTES = struct.calcsize(PREAMBLE)
 DIGEST_BYTES = 32

@@ -3,7 +3,7 @@
 from typing import Literal
 
 Code = Literal[
-    "near_spec", "past_warning", "class_unsure", "check_warning", "check_overdue",
+    "near_spec", "past_warning", "class_unsure", "check_warning", "check_overdue", "range_unknown",
     "count_unchecked", "series_unlike", "out_of_spec", "not_conforming", "class_not_accepted",
     "repack_failed", "check_past_action", "count_alarm", "rate_alarm", "alarm_latched",
     "beyond_range", "uncertain", "disturbed", "unlike_calibration", "repack_outlier",

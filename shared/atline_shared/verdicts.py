@@ -14,7 +14,7 @@ VERDICTS = (PASS, WARN, FAIL, OUTLIER, FAULT)
 _CODES: "dict[str, tuple[Code, ...]]" = {
     WARN: (
         "near_spec", "past_warning", "class_unsure", "check_warning", "check_overdue",
-        "count_unchecked", "series_unlike",
+        "count_unchecked", "series_unlike", "range_unknown",
     ),
     FAIL: (
         "out_of_spec", "not_conforming", "class_not_accepted", "repack_failed",

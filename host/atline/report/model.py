@@ -4,7 +4,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from atline.report.blocks import Block, Facts, Grid, Json, Note
+from atline.report.choices import choices_in_words
 from atline.report.counts import count_facts, summarise_counts
+from atline.report.identity import describe_classes, describe_others, gate_in_words
 from atline.support.wording import listing
 from atline_shared import Model
 from atline_shared.channels import describe
@@ -66,52 +68,8 @@ def _constituents(model: Model, described: list[Json]) -> Iterator[Block]:
         for c, facts in zip(model.constituents, described, strict=True)
     ]
     yield Grid(["Constituent", "RMSECV", "95% interval", "Range", "Specification", "Warning"], rows)
-    choices = {facts["name"]: _choices(facts["chosen"]) for facts in described}
+    choices = {facts["name"]: choices_in_words(facts["chosen"]) for facts in described}
     yield Facts({name: text for name, text in choices.items() if text})
-
-
-def _choices(chosen: Json) -> str:
-    return ", ".join(
-        f"{name.replace('_', ' ')} {describe(value) if isinstance(value, list) else value}"
-        for name, value in chosen.items()
-        if value and value != "none"
-    )
-
-
-def _classes(found: Json) -> Iterator[Block]:
-    classes = found["classes"]
-    rows = [
-        [name, *map(str, counts), f"{area:.3f}", "–" if slip is None else f"{slip:.0%}"]
-        for name, counts, area, slip in zip(
-            classes, found["confusion"], found["auc"], found["slip"], strict=True
-        )
-    ]
-    yield Grid(["Truly \\ given", *classes, "ROC area", "Slips through if unknown"], rows)
-    facts = {
-        "Chosen": _choices(found["chosen"]),
-        "Error": f"{found['error']:.1%} cross-validated; {found['error_of_guessing']:.1%} for "
-        "always naming the commonest class",
-        "Unsure": f"{found['unsure']:.1%} had a probability under {found['sure']:.2f}; "
-        f"{found['sure_but_wrong']:.1%} were sure but wrong",
-        "Chance": f"p = {found['permutation_p']:.2g}, from {found['permutations']} shuffles",
-        "Accepts": listing(found["accept"]) if found["accept"] else "every class",
-    }
-    if found.get("wrongly_passed") is not None:
-        facts["Accepts"] += f"; {found['wrongly_passed']:.1%} of the rest would have passed"
-    yield Facts({name: text for name, text in facts.items() if text})
-
-
-def _others(summary: Json) -> Iterator[Block]:
-    """The confusion matrix of the model's own material and the other products."""
-    counts = [(row["name"], row["passed"], row["spectra"]) for row in summary["others"]]
-    if summary["kind"] == "conformity":
-        judged = summary["held_out_spectra"]
-        accepted = round(summary["gate"]["held_out_accepted"] * judged)
-        counts.insert(0, ("own, held out", accepted, judged))
-    rows = [[name, str(n), str(total - n), f"{n / total:.1%}"] for name, n, total in counts]
-    yield Grid(["Material", "Passed", "Rejected", "Share passed"], rows)
-    coverage = summary["gate"]["coverage"] * 100
-    yield Facts({"Specificity": f"{summary['specificity']:.1%} at a coverage of {coverage:g}%"})
 
 
 def _remarks(facts: Json) -> Iterator[Note]:
@@ -172,13 +130,7 @@ def describe_model(model: Model) -> list[Block]:
         )
     if summary.get("pretreat", "none") != "none":
         facts["Pretreatment"] = summary["pretreat"]
-    facts["Gate"] = "none: the model is ungated"
-    if gate := summary["gate"]:
-        method = "depth, in its Raman form" if gate.get("raman") else gate["method"]
-        facts["Gate"] = (
-            f"{method}, set to accept {gate['coverage'] * 100:g}%; "
-            f"it accepted {gate['held_out_accepted']:.1%} of held-out spectra"
-        )
+    facts["Gate"] = gate_in_words(summary)
     facts["Runs on"] = "32-bit and 64-bit floats" if summary["bits_needed"] == 32 else "64-bit only"
     facts["SHA-256"] = model.digest[:16]
 
@@ -186,9 +138,9 @@ def describe_model(model: Model) -> list[Block]:
     if model.constituents:
         blocks += _constituents(model, summary["constituents"])
     if summary["classifier"]:
-        blocks += _classes(summary["classifier"])
+        blocks += describe_classes(summary["classifier"])
     if summary.get("others"):
-        blocks += _others(summary)
+        blocks += describe_others(summary)
     blocks += _left_out(summary)
     blocks += [note for described in summary["constituents"] for note in _remarks(described)]
     return blocks + [Note(note) for note in summary["notes"]]
