@@ -24,6 +24,7 @@ def calibrate(
     spec: Mapping[str, Limits] | None = None,
     warn: Mapping[str, Limits] | None = None,
     gate: str | None = None,
+    coverage: float | None = None,
     pure: TableSource | None = None,
     densities: Numbers | None = None,
     others: Sequence[TableSource] = (),
@@ -45,6 +46,7 @@ def calibrate(
         recipe,
         selection,
         gate=gate,
+        coverage=coverage,
         spec=spec,
         warn=warn,
         pure=None if pure is None else as_table(pure),
@@ -55,4 +57,4 @@ def calibrate(
     )
     fits = {name: found.fit for name, found in made.assessments.items()}
     rankings = {name: dict(fit.ranking) for name, fit in fits.items() if fit.ranking}
-    return Fitted(made.file, not made.useless, lambda: calibration_report(made), rankings)
+    return Fitted(made.file, made.fit_for_use, lambda: calibration_report(made), rankings)

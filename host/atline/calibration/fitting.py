@@ -15,7 +15,7 @@ from atline.data import Reference, Table
 from atline.gates.fitting import GATE_COVERAGE, fit_gate
 from atline.gates.recipe import GateRecipe
 from atline.modelfile.export import VALUE_TOLERANCE, ModelFile, export, header_for
-from atline.modelfile.others import challenge, counted
+from atline.modelfile.others import OtherProduct, record_challenge
 from atline.preparation import groups as grouping
 from atline.preparation.labels import classes_in
 from atline.preparation.limits import check_targets, decimals_for, limits_by_target
@@ -43,11 +43,16 @@ class Calibration:
     training: Training
     assessments: dict[str, Assessment]
     samples: dict[str, list[str]]  # the names of each assessment's rows
+    others: list[OtherProduct]
 
     @property
     def useless(self) -> list[str]:
         """The constituents that it predicts no better than guessing the mean does."""
         return [name for name, found in self.assessments.items() if not found.predictive]
+
+    @property
+    def fit_for_use(self) -> bool:
+        return not self.useless and not any(product.confused for product in self.others)
 
 
 def _narrow_enough(table: Table) -> Table:
@@ -195,6 +200,7 @@ def calibrate(
     selection: RowSettings | None = None,
     *,
     gate: str | None = None,
+    coverage: float | None = None,
     spec: Mapping[str, Limits] | None = None,
     warn: Mapping[str, Limits] | None = None,
     pure: Table | None = None,
@@ -205,7 +211,7 @@ def calibrate(
 ) -> Calibration:
     """Fit and validate each target, fit one gate for them all, and export the whole."""
     recipe, densities = recipe or CalibrationRecipe(), dict(densities or {})
-    gating = GateRecipe.of(gate=gate, coverage=GATE_COVERAGE)
+    gating = GateRecipe.of(gate=gate, coverage=GATE_COVERAGE if coverage is None else coverage)
     given = Pretreatment.parse(recipe.steps)
     check_targets(targets)
     if pure is not None and recipe.method != "cls":
@@ -235,7 +241,6 @@ def calibrate(
         part["validation"]["warned_share"] = _warned_share(part, found)
         header["constituents"].append(part)
         about["notes"] += _notes(name, found, recipe)
-    if others:
-        about["classes"] = classes_in(training.table)
-        about["others"] = counted(challenge(header, others))
-    return Calibration(export(header, training.readings), training, assessments, samples)
+    about["classes"] = classes_in(training.table)
+    products = record_challenge(header, others)
+    return Calibration(export(header, training.readings), training, assessments, samples, products)

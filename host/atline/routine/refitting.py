@@ -36,7 +36,7 @@ def refit(model: Model, table: Table, selection: RowSettings, progress: Progress
         made = classify(table, known.name, ClassifierRecipe.of(**about["recipe"]), selection, **how)
         file, useful = made.file, made.predictive
     else:
-        how["densities"] = about["densities"]
+        how |= {"densities": about["densities"], "coverage": gate.coverage}
         how["spec"] = {part["name"]: part["spec"] for part in parts if part["spec"]}
         how["warn"] = {part["name"]: part["warn"] for part in parts if part["warn"]}
         names, stored = [part["name"] for part in parts], CalibrationRecipe.of(**about["recipe"])
