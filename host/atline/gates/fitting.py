@@ -10,6 +10,7 @@ import numpy as np
 from atline.gates.bands import band_gate, infimal_gate
 from atline.gates.base import Limited, References
 from atline.gates.depth import depth_gate, looks_like_raman
+from atline.gates.recipe import GATE_COVERAGE as GATE_COVERAGE
 from atline.gates.recipe import GateRecipe
 from atline.gates.simca import simca_gate
 from atline.preparation import groups as grouping
@@ -21,8 +22,7 @@ from atline_shared import AtlineError
 from atline_shared.errors import Option
 from atline_shared.header import GatePart
 
-# These three are judgements.
-GATE_COVERAGE = 0.99  # for a calibration or classifier, so that few good samples are held
+# These two are judgements.
 MOST_FOLDS = 40  # With more groups than this, some share a fold.
 MOST_SPECTRA = 1000  # More would slow the fit, and hardly move the limit.
 GATES: dict[str, Callable[[References, GateRecipe], Limited]] = {

@@ -5,10 +5,12 @@ from typing import Annotated, Literal
 
 from atline.preparation.settings import Recipe, Setting
 
+GATE_COVERAGE = 0.99  # A judgement for a calibration, so that few good samples are held.
+
 
 @dataclass(frozen=True)
 class GateRecipe(Recipe):
-    """A gate and its settings. A calibration or a classifier lets its user set only the first."""
+    """A gate and its settings. Only a conformity model lets its user set the last."""
 
     gate: Annotated[
         Literal["depth", "abd", "infimal", "simca", "raman"],

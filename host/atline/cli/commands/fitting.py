@@ -13,7 +13,7 @@ from atline.classification.recipe import Assurance, ClassifierRecipe
 from atline.cli import lists, options
 from atline.cli.lists import Command
 from atline.cli.output import progress_bar
-from atline.gates.recipe import GateRecipe
+from atline.gates.recipe import GATE_COVERAGE, GateRecipe
 from atline.preparation.settings import Recipe
 
 TUNED = "A method's setting that is not given is chosen by cross-validation."
@@ -72,6 +72,12 @@ def flags_of(recipe: type[Recipe], *only: str) -> Callable[[Command], Command]:
     return with_flags
 
 
+def coverage_option(default: float) -> Callable[[Command], Command]:
+    """The gate's coverage, for a kind of model that has a default of its own."""
+    text = f"{GateRecipe.declared()['coverage'].help}  [default: {default}]"
+    return click.option("--coverage", type=float, help=text)
+
+
 def _fit(
     function: "Callable[..., atline.Fitted]",
     title: str,
@@ -117,6 +123,7 @@ def _fit(
     help="Turn weight fractions into volume fractions.",
 )
 @flags_of(GateRecipe, "gate")
+@coverage_option(GATE_COVERAGE)
 @others_option
 @fits_spectra
 def calibrate(data: Any, pure: Path | None, **how: Any) -> None:
