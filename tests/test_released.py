@@ -10,7 +10,6 @@ import io
 import json
 import shutil
 import socket
-import subprocess
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,7 +20,8 @@ import atline
 from atline_device import control, journal
 from atline_shared.loading import read_model
 from tests.board.rig import board
-from tests.support import FIXTURES, run, script
+from tests.device.rig import started
+from tests.support import FIXTURES, run
 
 RELEASED = FIXTURES / "released" / "0.1.0"
 SUMS_SHA256 = "013bf3bfd79b429ffe4a844fef90052b181f1e79396b88b4943ddd63f3188fff"
@@ -70,20 +70,8 @@ def output(line):
 
 
 @contextmanager
-def started(line):
-    program, *arguments = line.split()
-    with subprocess.Popen(
-        [script(program), *arguments], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True
-    ) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
-
-
-@contextmanager
 def simulator(line):
-    with started(f"atline-sim {line} --link port") as process:
+    with started(*f"atline-sim {line} --link port".split()) as process:
         assert process.stdout.readline()
         yield
 
@@ -145,7 +133,7 @@ def test_a_photometer_goes_on_with_its_settings_adjustment_and_check():
     folder = Path("photometer")
     with (
         simulator("filterwheel --speed 0 --replay six.csv --where sample=3"),
-        started("atline-device run --config line.toml"),
+        started("atline-device", "run", "--config", "line.toml"),
     ):
         request = {"command": "measure", "sample": "Lot 3"}
         assert once_it_works(lambda: control.ask(folder, request, 30))["note"]["kind"] == "repack"
@@ -186,7 +174,9 @@ def test_the_settings_file_configures_serve():
         other.bind(("127.0.0.1", 0))
         panel, modbus = one.getsockname()[1], other.getsockname()[1]
     with (
-        started(f"atline-device serve --config line.toml --panel {panel} --modbus {modbus}"),
+        started(
+            *f"atline-device serve --config line.toml --panel {panel} --modbus {modbus}".split()
+        ),
         once_it_works(lambda: socket.create_connection(("127.0.0.1", modbus), 30)) as plc,
     ):
         plc.sendall(bytes.fromhex("0001 0000 0006 01 04 000c 0002"))  # Read registers 12 and 13.
@@ -204,7 +194,7 @@ def test_a_board_goes_on_with_its_numbering_and_alarm():
     output("atline-device bundle --instrument gmc --model counts.atl -o pico")
     shutil.copy("board/log0.txt", "pico")
     with (
-        started("atline-sim gmc --speed 10 --replay background.csv") as sim,
+        started("atline-sim", "gmc", "--speed", "10", "--replay", "background.csv") as sim,
         board(Path("pico").resolve(), sim.stdout.readline().strip()) as running,
     ):
         (found,) = running.results(1)

@@ -34,7 +34,8 @@ class Oracle:
     dark: When | None = None
     white: tuple | None = None  # (what was in the beam, when)
     doubted: bool = False
-    whites: int = 0  # how many were taken
+    confirmed: bool = False  # the white was seen twice, as a model with no gate requires
+    refusal: tuple | None = None  # (what was in the beam, when) of a white that was not taken
     packs: list = field(default_factory=list)  # of (kind, name, thing, when)
     last: tuple | None = None  # (fat, when) of a last result that may go on
 
@@ -46,8 +47,12 @@ class Oracle:
         return known and self.now.true_ms - then.true_ms < life_ms
 
     def referenced(self):
-        both = self.dark and self.white and not self.doubted
+        both = self.dark and self.white and self.confirmed and not self.doubted
         return bool(both) and all(self.within(t, 8 * HOUR) for t in (self.dark, self.white[1]))
+
+    def just_refused(self, thing):
+        refusal = self.refusal
+        return refusal and refusal[0] == thing and self.within(refusal[1], 5 * MINUTE)
 
     def raw_fat(self, thing):
         offset, gain = MODELS[self.model(self.selected)]

@@ -119,6 +119,22 @@ def test_lost_state_holds_the_product_until_a_named_person_has_put_it_right(meat
     assert "no damage" in refusal(acknowledged(line))
 
 
+@pytest.mark.parametrize("lost", [[b"-0.4"], [b"-0.4", b"-2.0"]], ids=["the last", "all"])
+def test_acknowledging_brings_back_no_older_adjustment_nor_the_lack_of_one(meat, line, lost):
+    for bias in lost:
+        overwrite(line, place_of(line, b'"bias":' + bias) + 8, b"8")
+    assert measured(meat, line)["codes"] == ["state_lost"]
+    assert acknowledged(line).returncode == 0
+    assert "enter all of it again" in measured(meat, line)["reasons"][0]
+    with line.running(meat.port):
+        assert line.json("measure")["codes"] == ["state_lost"]
+        line("adjust", "--bias", "fat=0", "--reason", "it has none", "--operator", "ann")
+        assert line.json("measure")["verdict"] != "fault"
+    found = measured(meat, line)
+    assert (found["adjustment"], "fat" in found["values"]) == ({}, True)
+    assert line("verify").returncode == 0
+
+
 def content(line):
     return (line.data / journal.FILE_NAME).read_bytes()
 

@@ -8,7 +8,7 @@ import struct
 import tempfile
 import threading
 from collections import Counter
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from pathlib import Path
@@ -31,6 +31,7 @@ import atline
 from atline_device import cli, control, journal
 from atline_device.analyser import clock, link, opening, port, products
 from atline_device.analyser.port import PortLost
+from atline_device.analyser.upkeep import ACKNOWLEDGE_DAMAGE
 from atline_device.core.check_sample import CheckSamples
 from atline_device.serve import mqtt, registers, view
 from atline_device.serve.outbox import Outbox
@@ -54,6 +55,7 @@ repacks = 2
 repack_limit = 0.5
 reference_scans = 1
 moisture_basis = {beef = "dry", pork = "as-is"}
+lab_basis = "as-is"
 """
 PRODUCTS, SAMPLES = st.sampled_from(["Beef", "pork"]), st.sampled_from(["lean", "rich", "cup"])
 NAMES = st.sampled_from(["lot 1", "lot 2", ""])
@@ -165,6 +167,9 @@ class Shift(RuleBasedStateMachine):
             self.start()
             if held := self.running.status()["obstacle_code"] == "state_lost":
                 assert not self.ask("measure")["result"]["go_on"]
+                with suppress(AtlineError):  # It is refused while a model is missing.
+                    self.running._recorder.obey({"command": ACKNOWLEDGE_DAMAGE, "operator": "ann"})
+                assert not self.ask("measure")["result"]["go_on"]
             else:
                 self.measure_a_lot("lot 4", "lean")
         SEEN["held after damage" if held else "unharmed by damage"] += 1
@@ -215,6 +220,8 @@ class Shift(RuleBasedStateMachine):
         self.install("pork", model, False)
         self.install("Beef", "a", False)
         self.take_references(first_white)
+        if self.dice.random() < 0.5:
+            self.take_white(first_white)
 
     @rule(product=PRODUCTS, model=st.sampled_from("ab"), standby=st.booleans())
     def install(self, product, model, standby):
@@ -270,11 +277,6 @@ class Shift(RuleBasedStateMachine):
     def present(self, kind, name, thing):
         self.world.beam.present(thing)
         line, oracle = self.ask(kind, sample=name).get("result"), self.oracle
-        if line and "like_white" in line["codes"]:  # It may say so only if it is true.
-            assert oracle.white[0] != "white"
-            oracle.last, oracle.packs = None, []
-            oracle.doubted = bool(self.running.status()["references_due"])
-            return
         oracle.check(thing) if kind == "check" else oracle.measure(name, thing)
         assert (line is None) == bool(oracle.packs)
         if line:
@@ -299,10 +301,13 @@ class Shift(RuleBasedStateMachine):
         self.world.beam.present(thing)
         oracle, taken = self.oracle, self.ask("white")["note"]["kind"] == "white"
         known = oracle.white is None or oracle.white[0] == thing
-        assert taken or not (known or (thing == "white" and oracle.whites == 1))
+        assert taken or not (known or (thing == "white" and not oracle.confirmed))
         brighter = oracle.white and THINGS[thing][0] < THINGS[oracle.white[0]][0]
         assert known or brighter or oracle.doubted or not taken
-        oracle.whites += taken
+        if taken and oracle.white:  # A brighter one replaces an unconfirmed white on first sight.
+            twice = known or oracle.confirmed or oracle.just_refused(thing)
+            oracle.confirmed = bool(twice)
+        oracle.refusal = None if taken else (thing, oracle.now)
         oracle.white = (thing, oracle.now) if taken else oracle.white
         oracle.doubted, oracle.last, oracle.packs = not taken, None, []
 
@@ -374,6 +379,8 @@ class Shift(RuleBasedStateMachine):
         if self.dice.random() < 0.6:
             if not self.oracle.referenced():
                 self.take_references()
+            if not self.oracle.confirmed:
+                self.take_white("white")
             self.measure_a_lot("lot 3", self.dice.choice(["lean", "lean", "rich"]))
             self.compare()
         SEEN["steps"] += 1

@@ -130,13 +130,33 @@ def test_a_sample_taken_as_the_first_white_shows_itself_and_gives_way_to_the_til
 
 
 def test_a_sample_brighter_than_a_first_white_withdraws_it():
-    model = atline.constants("fat: 20, 610=10, 680=-5").model
-    bench, subject = first_white_of("s1", np.outer([0.6, 0.4, 0.7], np.linspace(1, 1.3, 6)), model)
+    rows = np.outer([0.6, 0.4, 0.7], np.linspace(1, 1.3, 6))
+    usual = np.random.default_rng(0).normal(rows[0], 0.02, (30, 6))
+    model = atline.conform(atline.Table("usual", usual, CHANNELS, "nm")).model
+    bench, subject = first_white_of("s1", rows, model)
     found = []
     for name in ("s2", "s3"):
         subject.present(name)
         found += bench.do("measure").result.codes
     assert found == ["like_white", "white_due"]
+
+
+@pytest.mark.parametrize("whites", [["s1"], ["s1", "white"], ["white", "s3"]])
+def test_a_model_with_no_gate_measures_only_against_a_white_that_was_seen_twice(whites):
+    model = atline.constants("fat: 0, 610=10, 680=10", ranges={"fat": (0, 50)}).model
+    rows = np.outer([0.1, 0.5, 0.03], np.linspace(1, 1.3, 6))
+    bench, subject = first_white_of(whites[0], rows, model)
+    for thing in whites[1:]:
+        subject.present(thing)
+        bench.do("white")
+    subject.present("s2")
+    assert bench.do("measure").result.codes == ["white_due"]
+    assert "must be taken a second time" in reason(bench)
+    subject.present("white")
+    for _ in range(2):
+        bench.do("white")
+    subject.present("s2")
+    assert bench.do("measure").result.values["fat"] == pytest.approx(10.3, abs=0.01)
 
 
 @pytest.mark.parametrize(

@@ -59,8 +59,8 @@ def typed(*equations, **ranges):
     return atline.constants([f"{each}, 1940=1" for each in equations], ranges=ranges).model
 
 
-def on_basis(model, basis, installed=("Wheat",)):
-    source = Source({}, Path("line.toml"), {"moisture_basis": basis}, "line.toml:")
+def on_basis(model, basis, installed=("Wheat",), **more):
+    source = Source({}, Path("line.toml"), {"moisture_basis": basis, **more}, "line.toml:")
     settings = Settings(**source.given(declared(Settings)))
     product = Product(settings, model, "Wheat")
     vet(settings, product, installed)
@@ -99,6 +99,28 @@ def test_what_is_on_a_basis_already_is_not_converted_again(name):
 @pytest.mark.parametrize("name", ["dry gluten", "organic matter", "fat at source", "oats"])
 def test_a_name_that_only_sounds_so_is_converted(name):
     assert name + "_dry" in on_basis(typed(f"{name}: 2", "water: 12"), 0).values
+
+
+@pytest.mark.parametrize(
+    ("basis", "declared", "expected"),
+    [
+        ("dry", {"Protein": "dry", "fat": "as-is"}, {"fat_dry": 2.5}),
+        (12, {"protein": "dry", "fat": 12}, {"protein_at_12": 8.8}),
+        (12, {"protein": 12, "fat": 12, "wheat": {"protein": "as-is"}}, {"protein_at_12": 11}),
+        (12, "dry", {"protein_at_12": 8.8, "fat_at_12": 1.76}),
+    ],
+)
+def test_each_value_is_converted_from_the_basis_of_the_laboratory(basis, declared, expected):
+    found = on_basis(typed("protein: 10", "fat: 2", "water: 20"), basis, lab_basis=declared)
+    assert found.values == pytest.approx({"protein": 10, "fat": 2, "water": 20, **expected})
+
+
+@pytest.mark.parametrize(
+    "more", [{"limits_on": "basis"}, {"lab_basis": {"protien": "dry", "fat": "as-is"}}]
+)
+def test_a_basis_that_is_not_known_moves_no_limit_and_fills_no_gap(more):
+    with pytest.raises(AtlineError, match="values of protein in Wheat is not known"):
+        on_basis(typed("protein: 10", "fat: 2", "water: 20"), "dry", **more)
 
 
 def test_limits_on_the_basis_need_every_product_named():

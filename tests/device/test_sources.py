@@ -272,6 +272,22 @@ def test_how_soon_silence_is_a_fault(times_s, within_s):
     assert not within_s or results[-1].at_ms - results[-2].at_ms <= 1000 * within_s
 
 
+@pytest.mark.parametrize(
+    ("times_s", "options", "life_s"),
+    [
+        ([0], {}, 30),
+        ([0, 1], {}, 4),
+        ([0, 1, 2], {"timeout": 600}, 4),
+        ([0, 60, 120], {}, 30),
+        ([0, 20, 65, 80, 140], {"timeout": 300}, 300),
+    ],
+)
+def test_a_line_with_no_rhythm_behind_it_soon_stops_holding(times_s, options, life_s):
+    bench = Bench(cycle_for("printout", channels=["a", "b"], **options), Printer(times_s), 99, 50)
+    last = [bench.until(lambda each: isinstance(each, Measurement)) for _ in times_s][-1]
+    assert last.life_ms == pytest.approx(1000 * life_s, abs=200)
+
+
 def test_a_printing_counter_that_stops_is_a_fault_long_before_its_timeout():
     cycle = cycle_for("printout", numbers="counts", interval=1)
     *_, last, fault = Bench(cycle, Printer(range(5), b"7\r\n")).measure(6)

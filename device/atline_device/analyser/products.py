@@ -24,6 +24,7 @@ from atline_device.core.records import Adjustment, CheckSample
 from atline_device.core.settings import Settings
 from atline_device.journal import Reader
 from atline_device.journal.export import adjustment_text
+from atline_device.journal.losses import Unproven
 from atline_shared import AtlineError, Model, load_model
 
 ACTION_PER_WARNING = 1.5  # Three standard deviations to two.
@@ -182,6 +183,8 @@ class Products:
         if not (reason and (biases or slopes)):
             raise AtlineError("give a --bias or a --slope, and the --reason for it.")
         adjustment, words = dict(product.adjustment), []
+        if Unproven.of(self._journal.state()).covers(product.name, product.model.digest):
+            adjustment = {}
         for name in {**biases, **slopes}:
             slope, bias = slopes.get(name, 1.0), biases.get(name, 0.0)
             low, high = known[name].range or (-float("inf"), float("inf"))
@@ -194,6 +197,8 @@ class Products:
             if (slope, bias) == (1, 0):
                 del adjustment[name]
             words.append(f"{name} has slope {slope:g} and bias {bias:+g}")
+        dropped = sorted(product.adjustment.keys() - {*adjustment, *biases, *slopes})
+        words += [f"{name} is no longer adjusted, after the damage" for name in dropped]
         product.adjustment = adjustment
         message = f"adjusted {product.name}: {'; '.join(words)}. Reason: {reason}"
         detail = {"adjustment": adjustment, "reason": reason, "product": product.name}

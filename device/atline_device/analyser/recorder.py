@@ -28,12 +28,13 @@ class Recorder:
         self._retry_ms = 0
         self.upkeep = Upkeep(writer)
         self._told: str | None = None
-        cycle.hold = self.upkeep.hold
+        self._hold()
 
     def tend(self) -> Note | None:
         """Look after the journal for a moment. Gives any news of damage, once."""
         self.upkeep.tend()
-        self._cycle.hold, told, self._told = self.upkeep.hold, self._told, self.upkeep.damage
+        self._hold()
+        told, self._told = self._told, self.upkeep.damage
         if self._told in (None, told):
             return None
         return Note(DAMAGE, f"the journal was damaged, and is salvaged: {self._told}")
@@ -41,7 +42,7 @@ class Recorder:
     def obey(self, fields: Mapping[str, object]) -> Reply:
         """Carry out a request that concerns the journal alone."""
         reply = self._despite_damage(lambda: self.upkeep.obey(fields))
-        self._cycle.hold = self.upkeep.hold
+        self._hold()
         return reply
 
     def store(self, events: "list[Happening]") -> list[Reply]:
@@ -64,14 +65,20 @@ class Recorder:
                 self._held = self.full = None
 
     def store_change(self, change: Change, switching: bool) -> journal.Moment:
-        return self._despite_damage(lambda: self._commit_change(change, switching))
+        moment = self._despite_damage(lambda: self._commit_change(change, switching))
+        self.upkeep.review_adjustments()
+        self._hold()
+        return moment
+
+    def _hold(self) -> None:
+        self._cycle.hold = self.upkeep.hold_on(self._cycle.analysis.product)
 
     def _despite_damage(self, write: Callable[[], T]) -> T:
         try:
             return write()
         except journal.Damaged:
             self.upkeep.salvage()
-            self._cycle.hold = self.upkeep.hold
+            self._hold()
             return write()
 
     def _commit_change(self, change: Change, switching: bool) -> journal.Moment:

@@ -33,6 +33,7 @@ from atline_device.core.events import (
     WHITE,
     Command,
     Event,
+    Measurement,
     Note,
     faulted,
 )
@@ -87,8 +88,8 @@ class Analyser:
         elif events := self.link.step():
             made_ms = clock.now_ms()  # Storing takes long if it meets damage.
             for event, reply in zip(events, self._recorder.store(events), strict=False):
-                if "result" in reply:
-                    self._last = status.Last(reply["result"], made_ms)
+                if isinstance(event, Measurement):
+                    self._last = status.Last(reply["result"], made_ms, event.life_ms)
                 elif isinstance(event, Note) and event.kind in (DARK, WHITE, REFUSED):
                     self._supersede("a reference has been taken since")
                 if isinstance(event, Event) and event.command in self._owed:

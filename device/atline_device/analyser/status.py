@@ -22,6 +22,7 @@ class Last(NamedTuple):
 
     line: Record
     made_ms: int
+    life_ms: int | None = None
     superseded: str | None = None
 
 
@@ -107,6 +108,8 @@ def _stale(found: Status, last: Last | None) -> str | None:
     # A fault, or a check that did not pass, is what explains the obstacle, so it stays in view.
     if found["obstacle"] and not (verdict == FAULT or (of_check and verdict != PASS)):
         return found["obstacle"]
+    if last.life_ms is not None and 1000 * (found["last_age_s"] or 0) > last.life_ms:
+        return "the instrument has printed nothing since"
     packing = found["repacks"] and found["repacks"]["taken"]
     if found["trigger"] == "command" and (packing or found["state"] == "measuring"):
         return "the next sample is being measured"

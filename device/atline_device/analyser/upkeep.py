@@ -13,9 +13,11 @@ from atline_device.analyser.products import Products
 from atline_device.control.replies import Noted, Reply
 from atline_device.control.requests import NAME, Request
 from atline_device.core.events import Note
+from atline_device.core.product import Product
 from atline_device.core.settings import Settings
 from atline_device.journal.archive import Cut
 from atline_device.journal.chain import DAMAGE_ACKNOWLEDGED
+from atline_device.journal.losses import Unproven
 from atline_shared import AtlineError, Reason
 
 ACKNOWLEDGE_DAMAGE, ARCHIVE = "acknowledge-damage", "archive"
@@ -51,7 +53,7 @@ class Upkeep:
     def __init__(self, writer: journal.Writer) -> None:
         self.writer, self.forecast = writer, Forecast()
         self.damage: str | None = None  # What nobody has acknowledged yet.
-        self.hold: Reason | None = None
+        self._hold: Reason | None = None
         self._turn_ms = self._patrol_ms = clock.now_ms() + TURN_MS
         self._patrol: Iterator[None] = iter(())
         self._clearing = bool(writer.head().floor_link)
@@ -72,6 +74,21 @@ class Upkeep:
     def salvage(self) -> None:
         self.writer.salvage()
         self._review()
+
+    def hold_on(self, product: Product | None) -> Reason | None:
+        """Why damage keeps this product from being measured, if it does."""
+        if self._hold or not (product and product.constituents):
+            return self._hold
+        if not self._unproven.covers(product.name, product.model.digest):
+            return None
+        return Reason(
+            "state_lost",
+            f"the adjustment of {product.name} may have been lost to damage. Have the chemist "
+            "enter all of it again with `atline-device adjust`, as a bias of 0 if there is none",
+        )
+
+    def review_adjustments(self) -> None:
+        self._unproven = Unproven.of(self.writer.state())
 
     def obey(self, fields: Mapping[str, object]) -> Reply:
         """Carry out `ARCHIVE` or `ACKNOWLEDGE_DAMAGE`."""
@@ -110,9 +127,10 @@ class Upkeep:
         self._patrol, self._patrol_ms = iter(()), clock.now_ms()
         losses = [loss for loss in self.writer.losses() if not loss.acknowledged]
         self.damage = "; ".join(f"on {loss.found[:10]}, {loss}" for loss in losses[-3:]) or None
-        self.hold = None
+        self._hold = None
+        self.review_adjustments()
         if any(loss.held for loss in losses):
-            self.hold = Reason(
+            self._hold = Reason(
                 "state_lost",
                 "the journal was damaged, and an adjustment, model, reference, check or alarm may "
                 "be lost. Have the chemist compare the product and its adjustment with the "
@@ -129,8 +147,11 @@ class Upkeep:
         note.operator = operator
         with self.writer.transaction():
             self.writer.note(clock.moment(), note)
-        if self.hold:
-            note.message += ". Take any references again, and measure the check sample"
+        if self._hold:
+            note.message += (
+                ". A calibration stays held until its adjustment has been entered again. Take "
+                "any references again, and measure the check sample"
+            )
         self._review()
         return note
 

@@ -102,8 +102,8 @@ class Board:
             for event in events:
                 if isinstance(event, Measurement):
                     self._result(event)
-                    if not cycle.continuous:
-                        self._stale_ms = self._clock.now_ms() + wiring["hold_s"] * 1000
+                    life_ms = event.life_ms if cycle.continuous else wiring["hold_s"] * 1000
+                    self._stale_ms = None if life_ms is None else self._clock.now_ms() + life_ms
                 elif isinstance(event, Note):
                     self._note(event)
                 else:

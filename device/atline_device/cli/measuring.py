@@ -77,7 +77,7 @@ def reference(config: Config, given: Namespace) -> None:
             if not given.kind:
                 display.await_enter(HOW[kind], "In a script, name dark or white.")
             reply = ask({"command": kind})
-            if not given.kind:  # The next prompt says what is still missing.
+            if not given.kind and kind == DARK:  # The next prompt says what is still missing.
                 reply["note"].update({"obstacle": None, "obstacle_code": None})
             display.answer(reply, config)
 

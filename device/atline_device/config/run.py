@@ -64,8 +64,9 @@ class Config(Options):
             )
         if settings.background_seconds and settings.background is None:
             raise AtlineError("background_seconds needs the rate itself. Give --background too.")
-        if settings.moisture_basis is None and self._chosen.keys() & {"moisture", "limits_on"}:
-            raise AtlineError("moisture and limits_on need a basis. Give --moisture-basis too.")
+        for name in ("moisture", "limits_on", "lab_basis"):
+            if settings.moisture_basis is None and name in self._chosen:
+                raise AtlineError(f"{name} needs a basis to convert to. Give --moisture-basis too.")
         return settings
 
 

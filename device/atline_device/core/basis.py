@@ -1,7 +1,7 @@
 """Values at a standard moisture.
 
 Each is a further value, under a name of its own, so that a constituent's name always means what
-the laboratory's column of that name meant.
+the laboratory's column of that name meant. Only `lab_basis` can say which basis that was.
 """
 
 from atline_device.core.product import variant
@@ -46,6 +46,19 @@ def _is_on_a_basis(constituent: "Any") -> bool:
     return at_a_number or any(word in ON_A_BASIS for word in marks)
 
 
+def _declared(settings: "Settings", product: str, constituent: "Any") -> "float | str | None":
+    """The basis of a constituent's laboratory values: a per cent, "as-is", or None if unknown."""
+    table: Any = settings.lab_basis
+    if not isinstance(table, dict):  # One word for all does not overrule a constituent's own mark.
+        return None if _is_on_a_basis(constituent) else table
+    own = table.get(product.lower())
+    for found in (own if isinstance(own, dict) else {}, table):
+        basis: float | str | None = found.get(constituent.name.lower())
+        if isinstance(basis, (float, int, str)):
+            return basis
+    return None
+
+
 def _in_per_cent(moisture: "Any") -> bool:
     return "%" in moisture.unit or moisture.unit.replace(" ", "").lower() == "g/100g"
 
@@ -73,6 +86,14 @@ def vet(settings: "Settings", product: "Product", installed: "Collection[str]") 
         if settings.limits_on == "basis":
             raise AtlineError(f"the limits are on the basis, but moisture_basis {remedy}.")
     if product.basis:
+        # Asking for a basis says that the values are as received, but no verdict may rest on that.
+        strict = settings.limits_on == "basis" or settings.lab_basis is not None
+        for name in product.basis.undeclared if strict else ():
+            raise AtlineError(
+                f"the basis of the laboratory's values of {name} in {product.name} is not known. "
+                + 'Set lab_basis = "as-is" if all are as received, or give each its own, as in '
+                + f'lab_basis = {{"{name}" = "dry"}}.'
+            )
         moisture = product.basis.moisture
         highest = moisture.range[1] if moisture.range else None
         doubtful = moisture.unit or (highest is not None and not 1 < highest <= 100)
@@ -105,16 +126,18 @@ class Basis:
         names = [each.name.lower() for each in model.constituents]
         found = [each for each in model.constituents if each.name.lower() in wanted]
         suffix = f"_at_{percent:g}" if percent else "_dry"
-        chosen = [
-            each
-            for each in model.constituents
-            if each not in found
-            and (
-                not (_is_on_a_basis(each) or each.name.lower() + suffix in names)
-                if stored is None
-                else each.name + suffix in stored
-            )
-        ]
+        bases = {each.name: _declared(settings, name, each) for each in model.constituents}
+
+        def needs_it(each: "Any") -> bool:
+            if stored is not None:
+                return each.name + suffix in stored
+            basis = bases[each.name]
+            there = _is_on_a_basis(each) if basis is None else basis == percent
+            return not (there or each.name.lower() + suffix in names)
+
+        chosen = [each for each in model.constituents if each not in found and needs_it(each)]
+        self.undeclared = [each.name for each in chosen if bases[each.name] is None]
+        self._bases = bases
         if len(found) != 1 or not chosen:
             raise AtlineError(
                 f"a moisture basis needs a model of {name} that gives moisture, and something "
@@ -144,13 +167,15 @@ class Basis:
                 f"{moisture.name} {moisture.shown()} may be a fraction, and a basis needs per cent"
             )
             return [_Unconverted("moisture_scale", text)]
-        factor = (100 - self._percent) / dry
         converted: list[Observation] = []
         for constituent, on_basis in self._pairs:
-            as_is = estimates[constituent.name]
+            as_is, basis = estimates[constituent.name], self._bases[constituent.name]
+            # From one fixed basis to another, the sample's own moisture plays no part.
+            solids, unsure = (100 - basis, 0) if isinstance(basis, (float, int)) else (dry, doubt)
+            factor = (100 - self._percent) / solids
             as_is.constituent, estimate = constituent, Estimate(on_basis, factor * as_is.value)
             if as_is.half_width is not None:
                 # The two errors may go together, so they add in full.
-                estimate.half_width = factor * (as_is.half_width + abs(as_is.value) * doubt / dry)
+                estimate.half_width = factor * (as_is.half_width + abs(as_is.value) * unsure / dry)
             converted.append(estimate)
         return converted

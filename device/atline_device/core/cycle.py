@@ -1,6 +1,14 @@
 """The measuring cycle: when to identify and to measure, and whose command that serves."""
 
-from atline_device.core.driver import COUNTS, INTENSITY, Fault, Identity, Idle, Unidentified
+from atline_device.core.driver import (
+    COUNTS,
+    INTENSITY,
+    Fault,
+    Identity,
+    Idle,
+    Reading,
+    Unidentified,
+)
 from atline_device.core.drivers import driver_class
 from atline_device.core.events import ACKNOWLEDGE, CHECK, MEASURE, Command, Measurement, Note
 from atline_shared import AtlineError, Reason
@@ -8,7 +16,7 @@ from atline_shared import AtlineError, Reason
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from atline_device.core.counting import Counting
-    from atline_device.core.driver import Answer, Count, Reading
+    from atline_device.core.driver import Answer, Count
     from atline_device.core.photometry import Photometry
     from atline_device.core.product import Product
     from atline_device.core.settings import Settings
@@ -189,6 +197,8 @@ class Cycle:
         events = self.analysis.take(command, answer, now_ms)
         for event in events:
             event.operator = event.operator or command.operator
+            if isinstance(event, Measurement) and isinstance(answer, Reading):
+                event.life_ms = answer.life_ms
         if events and command is self.command:
             events[-1].command, self.command = command, None
         self._events += events

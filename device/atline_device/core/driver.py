@@ -109,6 +109,8 @@ class Identity:
 class Reading:
     """A value for each of the instrument's channels. `raw` is what they were formed from."""
 
+    life_ms: "int | None" = None  # How long it speaks for the line, if the next may be overdue.
+
     def __init__(self, values: "list[float]", sample: str = "", raw: "Raw | None" = None) -> None:
         self.values, self.sample, self.raw = values, sample, raw or {}
 

@@ -50,6 +50,7 @@ class Measurement(Event):
 
     kind = "sample"  # Or `CHECK`.
     check: "str | None" = None  # The analyser's standing with its check sample.
+    life_ms: "int | None" = None  # That of its reading.
 
     def __init__(
         self,

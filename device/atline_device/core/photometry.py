@@ -66,6 +66,8 @@ class Photometry:
         if product and identity:
             self._columns = _columns(product.model, identity)
         self.product = product
+        if self.references:
+            self.references.ungated = bool(product and not product.model.gate)
         self.units = {c.name: c.unit for c in product.constituents} if product else {}
         self.repacks.clear()
         return []

@@ -50,6 +50,8 @@ class References:
         self._taken: dict[str, tuple[Reference, int | None]] = {}
         self._scans: list[list[float]] = []
         self._setup: list[object] = []
+        # A model with no gate cannot tell the tile from a pale sample, so a person must.
+        self.ungated = False
 
     def adopt(self, identity: "Identity") -> None:
         self._identity = identity
@@ -62,17 +64,14 @@ class References:
             self._taken[note.kind + note.subject] = (note.detail, taken_ms)
 
     def left_ms(self, kind: str, now_ms: int) -> int:
-        holds = self._values(kind) and not self._values(REFUSED + kind)
-        taken_ms = self._taken[kind][1] if holds else None
+        taken_ms = None if self._flaw(kind) else self._taken[kind][1]
         return 0 if taken_ms is None else max(0, taken_ms + self._life_ms - now_ms)
 
     def missing(self, now_ms: int) -> "Reason | None":
         """What the operator must do before a sample can be measured, if anything."""
         for kind in (DARK, WHITE):
             if not self.left_ms(kind, now_ms):
-                state = "has expired" if self._values(kind) else "is missing"
-                state = "is in doubt" if self._values(REFUSED + kind) else state
-                text = f"the {kind} reference {state}. {HOW[kind]}"
+                text = f"the {kind} reference {self._flaw(kind) or 'has expired'}. {HOW[kind]}"
                 return Reason("dark_due" if kind == DARK else "white_due", text)
         return None
 
@@ -127,6 +126,16 @@ class References:
         detail = self._taken[kind][0] if kind in self._taken else None
         return detail["values"] if detail and detail["setup"] == self._setup else []
 
+    def _flaw(self, kind: str) -> str:
+        """What is wrong with a reference, other than its age."""
+        if self._values(REFUSED + kind):
+            return "is in doubt"
+        if not self._values(kind):
+            return "is missing"
+        if kind == WHITE and self.ungated and not self._confirmed():
+            return "may be a sample, and must be taken a second time"
+        return ""
+
     def _weakest(self, values: "list[float]") -> str:
         channel = self._identity.channels[values.index(min(values))]
         return describe([channel], self._identity.unit)
@@ -158,7 +167,9 @@ class References:
         change, taken = _change(white, before) if before else 0, "the white reference is taken"
         doubted = self._just_refused(WHITE, now_ms)
         if change <= MOST_CHANGE or (doubted and _change(white, doubted) <= MOST_UNREST):
-            return self._keep(WHITE, taken, white, now_ms, bool(before))
+            # A second white that is only somewhat like the first may be the sample of the two.
+            twice = bool(before) and (self._confirmed() or not MOST_UNREST < change <= MOST_CHANGE)
+            return self._keep(WHITE, taken, white, now_ms, twice)
         if sum(white) > sum(before) and not self._confirmed():
             why = f"It is {100 * change:.0f}% brighter than the last, which may have been a sample"
             return self._keep(WHITE, f"{taken}. {why}: distrust the results since", white, now_ms)
@@ -190,8 +201,7 @@ class References:
         """Whether a sample may be so bright. With no model, all may but the white itself."""
         if product is None:
             return max([abs(ratio - 1) for ratio in ratios]) > MOST_UNREST
-        if not product.model.gate:
-            return False
+        assert product.model.gate  # Any other model measures only against a confirmed white.
         edge = product.model.gate.band["high" if self._reflectance else "low"]
         return bool(
             sum([x if self._reflectance else 10**-x for x in edge]) > LIKE_WHITE * len(edge)

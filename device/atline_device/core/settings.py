@@ -27,6 +27,14 @@ def _basis(value: object) -> "float | dict[str, float | None] | None":
     return {product: _percent(basis) for product, basis in value.items()}
 
 
+def _lab_basis(value: object, depth: int = 2) -> object:
+    """One basis, or a table of them by constituent, which may hold such tables by product."""
+    if isinstance(value, dict) and depth:
+        return {name.lower(): _lab_basis(value[name], depth - 1) for name in value}
+    percent = _percent(value)
+    return "as-is" if percent is None else percent
+
+
 class ForAny(Options):
     instrument = option("", text, "NAME", ", ".join(BUILT_IN) + ", or package:Class")
     interval = option(0.0, number(0, WEEK_S), "SECONDS", "start to start, or the counting time")
@@ -40,6 +48,7 @@ class ForPhotometers(Options):
     moisture_basis: "float | dict[str, float | None] | None" = option(
         None, _basis, "PERCENT", "also give values at this moisture, or dry"
     )
+    lab_basis: object = option(None, _lab_basis, "PERCENT", "of the laboratory: as-is, dry or 12")
     moisture = option("", text, "NAME", "the constituent, if not called moisture or water")
     limits_on = option(
         "as-is", choice("as-is", "basis"), "KIND", "limits apply as-is or on the basis"

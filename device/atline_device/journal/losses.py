@@ -4,7 +4,9 @@ from collections.abc import Iterable, Iterator
 from heapq import merge
 from typing import NamedTuple
 
+from atline_device.core.events import ADJUSTED
 from atline_device.journal.chain import DAMAGE, DAMAGE_ACKNOWLEDGED, State
+from atline_device.journal.schema import MODELS
 
 MOST_NAMED = 5  # More runs of results than that would not fit a panel.
 Span = tuple[int, int]  # The first and the last.
@@ -80,6 +82,28 @@ def noted(state: State) -> list[Loss]:
             by = f"{operator} at {time}"
             losses = [each._replace(acknowledged=each.acknowledged or by) for each in losses]
     return losses
+
+
+class Unproven(NamedTuple):
+    """The adjustments that a lost note may have replaced. Having none is as doubtful as any."""
+
+    models: set[str]  # Those that the journal held before the damage was acknowledged.
+    entered: set[tuple[str, str]]  # The products and models that were adjusted since it was found.
+
+    @classmethod
+    def of(cls, state: State) -> "Unproven":
+        found = max((loss.link for loss in noted(state) if loss.held), default=0)
+        if not found:
+            return cls(set(), set())
+        since = [row for row in state.rows() if row.link > found]
+        closed = min((row.link for row in since if row.kind == DAMAGE_ACKNOWLEDGED), default=2**63)
+        return cls(
+            {row.fields[1] for row in state.rows() if row.table == MODELS and row.link < closed},
+            {(row.detail["product"], row.fields[2]) for row in since if row.kind == ADJUSTED},
+        )
+
+    def covers(self, product: str, model: str) -> bool:
+        return model in self.models and (product, model) not in self.entered
 
 
 def lost_links(losses: Iterable[Loss]) -> list[Span]:

@@ -1,7 +1,6 @@
 """Following a journal that may not be there yet, and may be replaced."""
 
 import os
-import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -9,8 +8,6 @@ from atline_device import journal
 from atline_device.journal.database import log_of
 from atline_shared import AtlineError
 from atline_shared.text import tell
-
-_BIRTH_S = 2.0  # A run makes the file a moment before its tables.
 
 
 class Complaint:
@@ -51,13 +48,8 @@ class Follower:
         if self._open is None or self._open[0] != file.st_ino or outdated:
             self.close()
             self._seen = self._changed()
-            try:
-                opening = journal.following(self._folder, self._salvaging)
-                self._open = file.st_ino, self._stack.enter_context(opening)
-            except journal.JournalError:
-                if abs(time.time() - file.st_mtime) < _BIRTH_S:
-                    return None
-                raise
+            opening = journal.following(self._folder, self._salvaging)
+            self._open = file.st_ino, self._stack.enter_context(opening)
         return self._open[1]
 
     def _changed(self) -> list[int]:

@@ -77,7 +77,7 @@ class Printout(Conversation):
     decimal = option(".", choice(".", ","), "MARK", "the decimal mark")
     ignore: "list[str]" = option([], words, "A,B", "skip lines that start with these")
     full_scale = option(0.0, number(1e-9, 1e30), "X", "a number this high is saturated")
-    timeout = option(30.0, number(0.1, WEEK_S), "SECONDS", "to wait for a line that is due")
+    timeout = option(30.0, number(0.1, WEEK_S), "SECONDS", "the longest wait for the next line")
 
     @classmethod
     def gives(cls, settings: "Settings") -> str:
@@ -212,4 +212,7 @@ class Printout(Conversation):
             if self._now_ms - start_ms >= (1000 * patience_s if expected else QUIET_MS):
                 return Fault(*SILENT) if expected else Idle()
             yield b""
-        return self._waiting.pop(0)
+        answer = self._waiting.pop(0)
+        if isinstance(answer, Reading) and not expected:
+            answer.life_ms = self._rhythm.life_ms(round(1000 * self.timeout))
+        return answer

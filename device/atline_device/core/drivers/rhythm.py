@@ -28,6 +28,16 @@ class Rhythm:
                 self._by_clock = self._by_clock or max(gaps) <= FAST_MS or self._even >= MANY
         self._beat_ms = now_ms
 
+    def life_ms(self, longest_ms: int) -> "int | None":
+        """How long the last line holds, unless there is a rhythm, whose end would be a fault.
+
+        Without one, silence may be an idle button or a dead instrument. It earns no going on.
+        """
+        if self._allowed_ms:
+            return None
+        fast = self._gaps and max(self._gaps) <= FAST_MS
+        return min(longest_ms, 2 * max(self._gaps) + GRACE_MS) if fast else longest_ms
+
     def broken(self, now_ms: int, since_ms: int) -> bool:
         """Whether a line is overdue, for one who has listened from `since_ms`.
 
