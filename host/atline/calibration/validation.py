@@ -7,15 +7,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from atline.calibration.agreement import Agreement, agreement, sep_limit
+from atline.calibration.assessment import SUSPECT
 from atline.calibration.repacks import Reduction, Repacks, reduction, repack_error
 from atline.data import Table
 from atline.modelfile.criteria import Criterion, Required
 from atline.modelfile.export import trained_on
 from atline.modelfile.prediction import predict, readings_for
 from atline.preparation import groups as grouping
-from atline.preparation.linalg import rms
+from atline.preparation.linalg import MAD_TO_SD, rms
 from atline.preparation.mixtures import references_of
 from atline.preparation.parts import Floats, Integers, Mask
+from atline.preparation.repeats import find_repeats
 from atline_shared import AtlineError, Model
 from atline_shared.header import ConstituentPart, ConstituentRecord
 from atline_shared.verdicts import FAULT, OUTLIER
@@ -45,6 +47,7 @@ class Figures:
     rows: Compared
     agreement: Agreement
     sep_limit: float | None  # the highest SEP that the calibration's own error explains
+    trusted: tuple[float, float] | None  # SEP and that limit, with no suspect value in either
     repacks: Repacks | None
     reduction: Reduction | None  # of a second model's repack error
     without_value: list[str]  # the samples that the laboratory gave no value for
@@ -69,16 +72,27 @@ class CalibrationFindings:
     verdicts: Counter[str]
     faulty: list[str]
     criteria: list[Criterion]
+    notes: list[str]  # on repeats that do not share a name
+
+
+def _trusted_sep(residuals: Floats) -> float:
+    sizes = np.abs(residuals - np.median(residuals))
+    return float(residuals[sizes <= SUSPECT * MAD_TO_SD * np.median(sizes)].std(ddof=1))
 
 
 def _figures(rows: Compared, record: ConstituentRecord, without_value: list[str]) -> Figures:
-    found, limit = agreement(rows.reference, rows.predicted, grouping.count(rows.samples)), None
+    found = agreement(rows.reference, rows.predicted, grouping.count(rows.samples))
+    limit = trusted = None
     if record:
         degrees = max(record["samples"] - (record["parameters"] or 0) - 1, 1)
-        limit = sep_limit(record["rmsecv_trusted"], degrees, found.samples)
+        limit = sep_limit(record["rmsecv"], degrees, found.samples)
+        # One mistyped value in the calibration would let that limit excuse any error.
+        if record["distrusted"]:
+            own = sep_limit(record["rmsecv_trusted"], degrees, found.samples)
+            trusted = _trusted_sep(rows.reference - rows.predicted), own
     repacks = repack_error(rows.predicted, rows.reference, rows.samples)
     gain = None if rows.other is None else reduction(rows.predicted, rows.other, rows.samples)
-    return Figures(rows, found, limit, repacks, gain, without_value)
+    return Figures(rows, found, limit, trusted, repacks, gain, without_value)
 
 
 def _criteria(part: ConstituentPart, rows: Compared, required: Required) -> Iterator[Criterion]:
@@ -122,7 +136,9 @@ def validate_calibration(
     references = references_of(table, present, model.header["about"].get("densities", {}))
     results = predict(model, table)
     new = ~trained_on(model, readings_for(model, table))
-    samples = grouping.number(table.samples)
+    repeats = find_repeats(table)
+    # A mere copy of a row is no repack, so names alone count unless more was found.
+    samples = repeats.samples if repeats.notes else grouping.number(table.samples)
 
     figures: dict[str, Figures | None] = dict.fromkeys(names)
     criteria: list[Criterion] = []
@@ -155,4 +171,4 @@ def validate_calibration(
     usable = 1 - (verdicts[OUTLIER] + verdicts[FAULT]) / len(table)
     if usable < LEAST_USABLE:  # Whatever its error, the analyser would not stand by these results.
         criteria.append(Criterion("share that is no outlier or fault", usable, LEAST_USABLE, False))
-    return CalibrationFindings(figures, verdicts, faulty, criteria)
+    return CalibrationFindings(figures, verdicts, faulty, criteria, repeats.notes)

@@ -32,6 +32,13 @@ def link(groupings: Sequence[Integers]) -> Integers:
         leader = leader[leader]
 
 
+def follow(partners: Integers) -> Integers:
+    """Groups in which each row goes with its partner, which is itself or an earlier row."""
+    while not np.array_equal(partners, further := partners[partners]):
+        partners = further
+    return partners
+
+
 def count(groups: Integers) -> int:
     return int(np.count_nonzero(np.bincount(groups)))
 

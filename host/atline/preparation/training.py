@@ -8,16 +8,21 @@ import numpy as np
 
 from atline.data import Table
 from atline.preparation import groups as grouping
-from atline.preparation.linalg import distances_from
+from atline.preparation.linalg import distances_from, evenly_spaced
 from atline.preparation.parts import Floats, Integers, Mask, in_blocks, snv
+from atline.preparation.repeats import find_repeats
 from atline_shared import AtlineError, Reason, reading_fault
 from atline_shared.columns import CODES, REASONS, VERDICT, repack_findings
 from atline_shared.errors import Option
 from atline_shared.header import About, LeftOut, LeftOutCode
 from atline_shared.instrument_settings import plain
 
-# In trials, this left out an empty cup among 75 spectra and lost no good row.
-GROSS = 8  # times the median distance from the median spectrum
+# A spectrum is suspect at so many times the median distance from the median spectrum. One that is
+# nearly flat, as an empty cup's is, is so much sooner. These and the next are judgements.
+GROSS, GROSS_IF_FLAT = 8, 1.5
+FLAT = 1 / 5  # of the median contrast, which is the SD over the channels
+AKIN_FACTOR = 2  # Of two kindred spectra, neither has over so many times the size or contrast.
+MOST_KIN = 300  # spectra that a suspect is compared with at a time
 FEWEST_LEFT = 4  # spectra left when any one group is held out; a judgement of what a gate needs
 FEWEST_BATCHES = 4  # Trained on two tablet batches, a 95% gate took 87% of a new one; on four, 96%.
 ROUGH_BELOW = 10  # samples; a judgement
@@ -41,7 +46,7 @@ class Training:
     table: Table
     readings: Floats  # the table's, with the instrument's noise added
     groups: Integers  # held out together: batches where there are any, else samples
-    replicates: Integers  # samples, and equal spectra
+    replicates: Integers  # samples, whether known by name, by an equal spectrum or as repeats
     grouped_by: str
     noise: float
     left_out: list[LeftOut]
@@ -96,20 +101,58 @@ def _median_spectrum(readings: Floats) -> Floats:
     return np.asarray(in_blocks(medians, readings.T)[0].mean(1))
 
 
+def _in_usual_distances(seen: Floats) -> tuple[Floats, float]:
+    """Each row's distance from the median spectrum, in units of the usual one, and that unit."""
+    middle = _median_spectrum(seen)
+    distances = distances_from(middle, seen)
+    # Where most rows are equal but for rounding, there is no usual distance to go by.
+    usual = float(np.median(distances))
+    usual = usual if usual > 1e-9 * np.linalg.norm(middle) else np.inf
+    return distances / usual, usual
+
+
+def _apart(some: Floats, others: Floats) -> Floats:
+    some, others = some - others[0], others - others[0]
+    squares = np.vecdot(some, some)[:, None] + np.vecdot(others, others) - 2 * some @ others.T
+    return np.asarray(np.sqrt(np.maximum(squares, 0)))
+
+
+def _akin(suspects: Floats, sound: Floats, reaches: Floats) -> Mask:
+    """The suspects that have about a sound spectrum's strength, and are within its reach."""
+    akin = _apart(suspects, sound) <= reaches[0]
+    strengths = [[np.linalg.norm(rows, axis=1) for rows in (suspects, sound)]]
+    if len(reaches) > 1:
+        akin &= _apart(snv(suspects), snv(sound)) <= reaches[1]
+        strengths.append([suspects.std(1), sound.std(1)])
+    for ours, theirs in strengths:
+        akin &= (ours[:, None] <= AKIN_FACTOR * theirs) & (theirs <= AKIN_FACTOR * ours[:, None])
+    return np.asarray(akin.any(1))
+
+
 def gross_spectra(readings: Floats, named: bool = False) -> Mask:
-    """Spectra so far from the rest, such as an empty cup, that they would open the gate."""
+    """Spectra that are of no sample, such as an empty cup's, and would open the gate.
+
+    The samples that set a range lie far out too. But a chain of kindred spectra leads to them from
+    the rest, and none leads to an empty cup, however many there are.
+    """
     if named:  # Variables in different units have no common scale, and no shape.
         spread = np.abs(readings - _median_spectrum(readings)).mean(0)
-        views = [readings / np.where(spread > 0, spread, 1)]
-    else:
-        views = [readings, snv(readings)] if readings.shape[1] > 2 else [readings]
-    gross = np.zeros(len(readings), bool)
-    for seen in views:
-        middle = _median_spectrum(seen)
-        distance = distances_from(middle, seen)
-        # Where most rows are equal but for rounding, there is no usual distance to go by.
-        if np.median(distance) > 1e-9 * np.linalg.norm(middle):
-            gross |= distance > GROSS * np.median(distance)
+        return _in_usual_distances(readings / np.where(spread > 0, spread, 1))[0] > GROSS
+    views = [readings, snv(readings)] if readings.shape[1] > 2 else [readings]
+    distances, usual = zip(*map(_in_usual_distances, views), strict=True)
+    remoteness = np.max(distances, 0)
+    gross: Mask = remoteness > GROSS
+    if len(views) > 1:
+        contrast = in_blocks(lambda block: [block.std(1, keepdims=True)], readings)[0][:, 0]
+        gross |= (contrast < FLAT * np.median(contrast)) & (np.min(distances, 0) > GROSS_IF_FLAT)
+    # A tail thins out, so the further out a sound spectrum lies, the further it reaches.
+    reaches = np.maximum(distances, GROSS) * np.array(usual)[:, None]
+    sound = np.flatnonzero(~gross)
+    sound = sound[np.argsort(remoteness[sound], kind="stable")[-MOST_KIN:]]
+    while len(sound) and gross.any():
+        suspects, kin = np.flatnonzero(gross), sound[evenly_spaced(len(sound), MOST_KIN)]
+        sound = suspects[_akin(readings[suspects], readings[kin], reaches[:, kin])]
+        gross[sound] = False
     return gross
 
 
@@ -157,7 +200,7 @@ def unusable_rows(
         members = rows[kinds == kind]
         gross = gross_spectra(table.readings[members], isinstance(table.channels[0], str))
         for row in members[gross].tolist():
-            leave(row, "gross", f"over {GROSS} times the usual distance from the median spectrum")
+            leave(row, "gross", "far from the usual spectrum, and like no other sample")
     return dict(sorted(reasons.items()))
 
 
@@ -165,24 +208,28 @@ def can_hold_out(groups: Integers) -> bool:
     return len(groups) > 0 and len(groups) - np.bincount(groups).max() >= FEWEST_LEFT
 
 
-def _group(table: Table, column: str | None) -> tuple[Integers, Integers, str, list[str]]:
-    replicates = grouping.link(
-        [grouping.number(table.samples), grouping.equal_rows(table.readings)]
-    )
+def _group(
+    table: Table, column: str | None, classes: Sequence[str] | None
+) -> tuple[Integers, Integers, str, list[str]]:
+    repeats = find_repeats(table, classes)
+    replicates, notes = repeats.samples, repeats.notes
     if not can_hold_out(replicates):
         raise AtlineError(
             f"{table.source}: {grouping.count(replicates)} different sample(s) are too few to "
             f"validate: {FEWEST_LEFT} spectra must remain when any one is held out. Measure more, "
             "and give each its own name in the sample column"
         )
-    notes = []
     if grouping.count(replicates) < ROUGH_BELOW:
         notes.append(f"With under {ROUGH_BELOW} samples, the limits are rough.")
-    column = column or ("batch" if table.has("batch") else "sample")
-    if column.lower() == "sample":
+    column = column or ("batch" if table.has("batch") else None)
+    if column and column.lower() != "sample":
+        groups = grouping.link([replicates, grouping.number(table.column(column))])
+    elif not column and repeats.clusters is not None:
+        groups, column = grouping.link([replicates, repeats.clusters]), "cluster"
+        notes.append(repeats.cluster_note)
+    else:
         return replicates, replicates, "sample", notes
 
-    groups = grouping.link([replicates, grouping.number(table.column(column))])
     if not can_hold_out(groups):
         notes.append(
             f"Too few spectra lie outside one {column} to hold it out, so rows are grouped by "
@@ -205,11 +252,12 @@ def prepare(
     if not 0 <= selection.noise < np.inf:
         raise AtlineError(f"the noise is an SD, so 0 or more, not {selection.noise}")
     reasons = unusable_rows(table, selection, classes)
-    kept = table.take(np.setdiff1d(np.arange(len(table)), list(reasons)))
+    rows = np.setdiff1d(np.arange(len(table)), list(reasons))
+    kept, kinds = table.take(rows), classes and [classes[row] for row in rows]
     if not len(kept.readings):
         why = reasons[0]["reason"] if reasons else "there is none"
         raise AtlineError(f"{table.source}: no row can be used ({why})")
-    groups, replicates, grouped_by, notes = _group(kept, selection.group)
+    groups, replicates, grouped_by, notes = _group(kept, selection.group, kinds)
     readings = kept.readings
     if selection.noise:
         readings = np.random.default_rng(0).normal(readings, selection.noise)

@@ -71,6 +71,12 @@ def _warnings(figures: Figures) -> Iterator[str]:
         yield f"the results are significantly {side} (chance explains ± {f.bias_limit:.3g})."
     if figures.sep_limit is not None and f.sep > figures.sep_limit:
         yield f"SEP is significantly above the calibration's error (limit {figures.sep_limit:.3g})."
+    elif figures.trusted and figures.trusted[0] > figures.trusted[1]:
+        sep, limit = figures.trusted
+        yield (
+            f"without suspect values here or in the calibration, SEP is {sep:.3g}, which is "
+            f"significantly above the calibration's error (limit {limit:.3g})."
+        )
     if f.slope_p < ALPHA:
         yield f"the slope differs significantly from 1 (p = {f.slope_p:.2g})."
     if f.curvature_p < ALPHA:
@@ -114,7 +120,7 @@ def calibration_findings(found: CalibrationFindings) -> tuple[Json, list[Block]]
         + ["–" if f.coverage is None else f"{f.coverage:.0%}"]
         for name, f in judged.items()
     ]
-    verdicts, notes = found.verdicts, list(_left_out(found))
+    verdicts, notes = found.verdicts, [*_left_out(found), *found.notes]
     tally = ", ".join(f"{verdicts[verdict]} {verdict}" for verdict in VERDICTS if verdicts[verdict])
     blocks: list[Block] = [
         Heading("Against the laboratory"),
