@@ -3,6 +3,7 @@
 import struct
 from array import array
 
+from atline_shared.modelfile import parse
 from atline_shared.ops_loops import LoopOps, Matrix
 
 TYPE_CHECKING = False
@@ -27,12 +28,26 @@ class StoredRows:
             yield array(self._typecode, self._file.read(self._row_bytes))
 
 
+def _place_of_fingerprints(path: str) -> int:
+    """Which of the arrays they are. They grow with the calibration, and no board needs them."""
+    try:
+        with open(path, "rb") as file:
+            return int(parse(file)["fingerprints"]["$array"])
+    except Exception:  # Loading the model says what is wrong with it.
+        return -1
+
+
 class FlashOps(LoopOps):
     def __init__(self, path: str) -> None:
         self._path = path
         self._file: BinaryIO | None = None
+        self._before_fingerprints = _place_of_fingerprints(path)
 
     def unpack(self, file: "BinaryIO", typecode: str, shape: "Sequence[int]") -> "Array":
+        self._before_fingerprints -= 1
+        if self._before_fingerprints == -1:
+            file.seek(file.tell() + struct.calcsize(typecode) * shape[0])
+            return self.vector([])
         if len(shape) == 1:
             return super().unpack(file, typecode, shape)
         self._file = self._file or open(self._path, "rb")  # noqa: SIM115 (open for good)

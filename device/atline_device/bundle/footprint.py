@@ -20,6 +20,7 @@ def heap_needed(code_bytes: int, model_file: bytes | None) -> int:
     header_bytes = struct.unpack_from(PREAMBLE, model_file)[2]
     header = json.loads(model_file[PREAMBLE_BYTES : PREAMBLE_BYTES + header_bytes])
     arrays, channels = len(header["arrays"]), len(header["channels"])
+    del header["arrays"][header["fingerprints"]["$array"]]  # A board skips them.
     longest = max(shape[0] for _, shape in header["arrays"])
     scoring: float = 800 * arrays + (350 + 8 * arrays) * channels + 30 * longest
     # The whole header is held only while loading, before a third of the code has been.

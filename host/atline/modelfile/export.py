@@ -4,7 +4,6 @@ import hashlib
 import io
 import json
 import struct
-import zlib
 from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Any, cast
@@ -12,8 +11,9 @@ from typing import Any, cast
 import numpy as np
 
 from atline.data import Table
+from atline.modelfile.fingerprints import fingerprints, own_spectra
 from atline.preparation.linalg import evenly_spaced
-from atline.preparation.parts import Floats, Integers, Mask
+from atline.preparation.parts import Floats, Mask
 from atline.preparation.training import settings_of
 from atline.support.files import FilePath
 from atline.support.outputs import replace_file
@@ -60,15 +60,9 @@ def encode(header: Header) -> bytes:
     return body + hashlib.sha256(body).digest()
 
 
-def fingerprints(readings: Floats) -> Integers:
-    """A short hash of each spectrum, by which a validation knows the calibration's own."""
-    rounded = readings.astype("<f4")  # A table that was saved again may differ in far digits.
-    return np.array([zlib.crc32(row.tobytes()) >> 1 for row in rounded], np.intp)
-
-
 def trained_on(model: Model, readings: Floats) -> Mask:
     """Which readings are among those that the model was made from."""
-    return np.isin(fingerprints(readings), model.header["fingerprints"])
+    return own_spectra(model, readings)[0] >= 0
 
 
 def header_for(table: Table, kind: Kind, product: str | None, about: About) -> Header:
@@ -82,7 +76,7 @@ def header_for(table: Table, kind: Kind, product: str | None, about: About) -> H
         "discrete": table.discrete,
         "settings": settings_of(table),
         "about": about,
-        "fingerprints": np.unique(fingerprints(table.readings)),
+        "fingerprints": fingerprints(table.readings),
         "constituents": [],
         "gate": None,
         "bits_needed": 32,

@@ -12,27 +12,29 @@ from atline.preparation.linalg import evenly_spaced
 from atline.report import BLUE, GREY, RED
 from atline.report.blocks import Block, Conclusion, Grid, Heading, Plot, Text
 from atline.report.drawing import agreement_plots, along_axis
+from atline.report.fitness import Fitness, fitness_in_words
 from atline.report.model import describe_model, ranking_table
 from atline_shared.constituent import Constituent
+from atline_shared.header import ConstituentRecord
 
 # These were chosen by eye, so that a page stays readable and quick to draw.
 MOST_DRAWN = 120
 MOST_LISTED, MOST_SUSPECTS = 5, 50
 
 
-def _conclusion(constituent: Constituent, found: Assessment) -> Conclusion:
+def _conclusion(constituent: Constituent, record: ConstituentRecord) -> Conclusion:
     name, text, unit = constituent.name, constituent.text, f" {constituent.unit}".rstrip()
-    if not found.predictive:
+    use = fitness_in_words(name, record)
+    if not record["predictive"]:
         verdict = "These spectra tell little or nothing more than the average does."
-        return Conclusion(f"Do not use this model for {name}. {verdict}", good=False)
+        return Conclusion(f"Do not use this model for {name}. {verdict} {use}", good=False)
     low, high = constituent.range or (0, 0)
-    caution = " It is provisional: add samples before relying on it." if found.provisional else ""
+    caution = " It is provisional: add samples before relying on it." * record["provisional"]
     return Conclusion(
-        f"From {text(low)} to {text(high)}{unit}, expect 19 in 20 results for {name} to be within "
-        f"{text(found.half_width)} of the laboratory's. The error is "
-        f"{found.rmse_of_mean / found.resolution:.1f} times smaller than that of guessing the "
-        f"average.{caution} Confirm this on new samples, with atline validate.",
-        good=True,
+        f"{use} From {text(low)} to {text(high)}{unit}, expect 19 in 20 results to be within "
+        f"{text(constituent.half_width or 0)} of the laboratory's.{caution} Confirm this on new "
+        "samples, with atline validate.",
+        good=Fitness.of(record).quantitative,
     )
 
 
@@ -98,9 +100,10 @@ def _largest_residuals(constituent: Constituent, found: Assessment, samples: lis
 def calibration_report(calibration: Calibration) -> Iterator[Block]:
     model, table = calibration.file.model, calibration.training.table
     pairs = list(zip(model.constituents, calibration.assessments.values(), strict=True))
-    yield from (_conclusion(*pair) for pair in pairs)
+    for constituent, part in zip(model.constituents, model.header["constituents"], strict=True):
+        yield _conclusion(constituent, part["validation"])
     yield Heading("The model")
-    yield from describe_model(model)
+    yield from describe_model(model, with_fitness=False)
     yield _spectra(table, pairs[0][0].name, pairs[0][1])
     for constituent, found in pairs:
         name = constituent.name

@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from atline.report.blocks import Block, Facts, Grid, Json, Note
+from atline.report.blocks import Block, Facts, Grid, Json, Note, Text
 from atline.report.choices import choices_in_words
 from atline.report.counts import count_facts, summarise_counts
+from atline.report.fitness import Fitness, fitness_in_words
 from atline.report.identity import describe_classes, describe_others, gate_in_words
 from atline.support.wording import listing
 from atline_shared import Model
@@ -31,7 +32,10 @@ def summarise(model: Model) -> Json:
         "bits_needed": header["bits_needed"],
         **header["about"],
         "constituents": [
-            _plain(part, *shown) | part["validation"] for part in header["constituents"]
+            _plain(part, *shown)
+            | part["validation"]
+            | (Fitness.of(part["validation"])._asdict() if part["validation"] else {})
+            for part in header["constituents"]
         ],
         "gate": header["gate"]
         and _plain(header["gate"], "method", "raman", "coverage", "limit", "held_out_accepted"),
@@ -112,7 +116,18 @@ def model_title(model: Model) -> str:
     return f"{model.kind.capitalize()}: {model.product}"
 
 
-def describe_model(model: Model) -> list[Block]:
+def _made_from(summary: Json) -> str:
+    """A row with no laboratory value teaches the gate, but not that constituent."""
+    users: dict[str, list[str]] = {}
+    for part in [*summary["constituents"], summary | {"name": "the gate"}]:
+        counts = f"{part['spectra']} spectra of {part['samples']} samples"
+        users.setdefault(counts, []).append(part["name"])
+    shares = [n + f" for {listing(names)}" * (len(users) > 1) for n, names in users.items()]
+    noise = f", with noise of SD {summary['noise']:g} added" if summary["noise"] else ""
+    return f"{'; '.join(shares)}, held out by {summary['grouped_by']}{noise}"
+
+
+def describe_model(model: Model, with_fitness: bool = True) -> list[Block]:
     summary = summarise(model)
     if isinstance(model, CountModel):
         return [count_facts(summary), *_left_out(summary), *map(Note, summary["notes"])]
@@ -123,18 +138,16 @@ def describe_model(model: Model) -> list[Block]:
     if model.settings:
         facts["Settings"] = ", ".join(f"{name} {value}" for name, value in model.settings.items())
     if "spectra" in summary:
-        facts["Made from"] = (
-            f"{summary['spectra']} spectra of {summary['samples']} samples, "
-            f"held out by {summary['grouped_by']}"
-            + (f", with noise of SD {summary['noise']:g} added" if summary["noise"] else "")
-        )
+        facts["Made from"] = _made_from(summary)
     if summary.get("pretreat", "none") != "none":
         facts["Pretreatment"] = summary["pretreat"]
     facts["Gate"] = gate_in_words(summary)
     facts["Runs on"] = "32-bit and 64-bit floats" if summary["bits_needed"] == 32 else "64-bit only"
     facts["SHA-256"] = model.digest[:16]
 
-    blocks: list[Block] = [Facts(facts)]
+    parts = model.header["constituents"] if with_fitness else []
+    uses = [Text(fitness_in_words(p["name"], p["validation"])) for p in parts if p["validation"]]
+    blocks: list[Block] = [*uses, Facts(facts)]
     if model.constituents:
         blocks += _constituents(model, summary["constituents"])
     if summary["classifier"]:

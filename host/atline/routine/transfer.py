@@ -12,7 +12,8 @@ import numpy as np
 from atline.data import Table
 from atline.data.merging import interpolate
 from atline.data.names import folded
-from atline.modelfile.export import fingerprints, trained_on
+from atline.modelfile.export import trained_on
+from atline.modelfile.fingerprints import own_spectra
 from atline.modelfile.prediction import predict, readings_for
 from atline.preparation import groups as grouping
 from atline.preparation.parts import Floats, Integers, Mask
@@ -57,10 +58,10 @@ def _without_copies(model: Model, table: Table, rows: Mask, prints: Integers) ->
 def _own_spectra(model: Model, table: Table) -> Table:
     """The rows that the model was made from, on its channels."""
     readings = readings_for(model, table)
-    prints, wanted = fingerprints(readings), model.header["fingerprints"]
-    if missing := np.count_nonzero(~np.isin(wanted, prints)):
+    prints, wanted = own_spectra(model, readings)
+    if missing := wanted - grouping.count(prints[prints >= 0]):
         raise AtlineError(
-            f"{table.source}: {missing} of the model's {len(wanted)} spectra are not here; give "
+            f"{table.source}: {missing} of the model's {wanted} spectra are not here; give "
             "the table that it was made from"
         )
     about = model.header["about"]
@@ -68,7 +69,7 @@ def _own_spectra(model: Model, table: Table) -> Table:
     own = replace(
         table, readings=readings, channels=tuple(model.channels), discrete=model.header["discrete"]
     )
-    rows = np.isin(prints, wanted) & [name not in excluded for name in table.samples]
+    rows = (prints >= 0) & [name not in excluded for name in table.samples]
     if rows.sum() > about["spectra"]:
         rows = _without_copies(model, table, rows, prints)
     return own.take(rows)
