@@ -18,15 +18,17 @@ import pytest
 
 import atline
 from atline_device import control, journal
+from atline_shared.constituent import Estimate
 from atline_shared.loading import read_model
 from tests.board.rig import board
-from tests.device.rig import started
+from tests.device.rig import device, started
 from tests.support import FIXTURES, run
 
 RELEASED = FIXTURES / "released" / "0.1.0"
 SUMS_SHA256 = "013bf3bfd79b429ffe4a844fef90052b181f1e79396b88b4943ddd63f3188fff"
 EXPECTED = json.loads((RELEASED / "expected.json").read_text("utf-8"))
 JOURNALS = list(EXPECTED["journals"])
+UNRANGED = "atline predict constants.atl today.csv"
 
 
 @pytest.fixture(autouse=True)
@@ -94,13 +96,13 @@ def test_the_fixtures_are_unchanged():
         assert hashlib.sha256(Path(name).read_bytes()).hexdigest() == digest, name
 
 
-@pytest.mark.parametrize("line", EXPECTED["commands"])
+@pytest.mark.parametrize("line", [each for each in EXPECTED["commands"] if each != UNRANGED])
 def test_a_command_prints_what_it_did(line):
     now = line.replace(" log ", " log --all ")  # Repacks are now listed only on request.
     assert_holds(parsed(output(now)), parsed(EXPECTED["commands"][line]))
 
 
-@pytest.mark.parametrize("name", ["auto", "pls", "constants", "conformity", "classifier"])
+@pytest.mark.parametrize("name", ["auto", "pls", "conformity", "classifier"])
 def test_a_model_scores_in_python_as_it_did(name):
     model, today = atline.load_model(f"{name}.atl"), atline.read_table("today.csv")
     rows = parsed(EXPECTED["commands"][f"atline predict {name}.atl today.csv"])
@@ -109,6 +111,27 @@ def test_a_model_scores_in_python_as_it_did(name):
         for result, row in zip(results, rows, strict=True):
             assert (result.verdict, "; ".join(result.reasons)) == (row["verdict"], row["reasons"])
             assert_holds(row, {key: value for key, value in result.values.items() if key in row})
+
+
+def test_constants_with_no_range_give_their_values_but_never_a_pass():
+    then, now = parsed(EXPECTED["commands"][UNRANGED]), parsed(output(UNRANGED))
+    assert "pass" in [row["verdict"] for row in then]
+    for old, new in zip(then, now, strict=True):
+        assert new["fat"] == pytest.approx(old["fat"], 1e-9)
+        assert new["verdict"] == old["verdict"].replace("pass", "warn")
+        assert new["verdict"] == "fault" or "range_unknown" in new["codes"]
+
+
+def test_passes_that_were_given_with_no_range_still_verify(monkeypatch):
+    checks = Estimate.checks
+    with monkeypatch.context() as patch, simulator("filterwheel --speed 0 --replay six.csv"):
+        patch.setattr(
+            Estimate, "checks", lambda e: [c for c in checks(e) if c[1] != "range_unknown"]
+        )
+        line = "run --instrument filterwheel --port port --model constants.atl --count 3 --json"
+        measured = parsed(device(*line.split(), "--data", "old").stdout)
+    assert "pass" in [result["verdict"] for result in measured]
+    assert device("verify", "--data", "old").returncode == 0
 
 
 @pytest.mark.parametrize("data", JOURNALS)

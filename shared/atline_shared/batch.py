@@ -44,7 +44,8 @@ class Results:
             levels = np.where(valid, 0, VERDICTS.index(FAULT))
             for observation in self.observations:
                 for holds, code, _ in observation.checks():
-                    np.maximum(levels, ~holds * VERDICTS.index(verdict_of(code)), out=levels)
+                    level = VERDICTS.index(verdict_of(code))
+                    np.maximum(levels, np.logical_not(holds) * level, out=levels)
         self.values: dict[str, Any] = {o.name: o.value for o in self.observations if o.name}
         if model.classifier:
             name = model.classifier.name

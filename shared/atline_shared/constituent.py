@@ -1,6 +1,6 @@
 """A constituent: its value, how sure that is, and the limits that it is held to."""
 
-from atline_shared.heads import build_head
+from atline_shared.heads import Equation, build_head
 from atline_shared.verdicts import Observation
 
 TYPE_CHECKING = False
@@ -25,12 +25,10 @@ class Constituent:
         self.spec, self.warn, self.range = part["spec"], part["warn"], part["range"]
         self.spec_steps, self.warn_steps = self._in_steps(self.spec), self._in_steps(self.warn)
         self.half_width, self.spread_limit = part["half_width"], part["spread_limit"]
-        self._intercept = part["intercept"]
-        self._heads = [build_head(head, views) for head in part["heads"]]
+        self.equation = Equation(part, views)
         self.tolerances = [part["tolerance"]]
-        self._spread = build_head(part["spread"], views) if part["spread"] else None
         self.disturbance = part.get("disturbance")
-        if self._spread:
+        if part["spread"]:
             self.tolerances.append(SPREAD_TOLERANCE)
         if self.disturbance:
             self._disturbance = build_head(self.disturbance["head"], views)
@@ -55,10 +53,7 @@ class Constituent:
         return ("-" if steps < 0 else "") + str(whole) + digits
 
     def measure(self, seen: "list[Array]") -> "list[Number]":
-        value = self._intercept
-        for head in self._heads:
-            value = value + head(seen)
-        numbers = [value, self._spread(seen)] if self._spread else [value]
+        numbers = self.equation.measure(seen)
         if self.disturbance:
             numbers.append(self._disturbance(seen) * self.disturbance["gain"])
         return numbers
@@ -87,7 +82,7 @@ class Estimate(Observation):
         self.value = self.predicted = value
         self.half_width = constituent.half_width
         if self.half_width is not None:
-            self.half_width = self.half_width * spread
+            self.half_width = self.half_width * spread * constituent.equation.widening(value)
 
     def shown(self) -> str:
         return self.constituent.text(self.value)
@@ -99,6 +94,8 @@ class Estimate(Observation):
             margin = constituent.half_width or 0
             inside = (self.predicted >= low - margin) & (self.predicted <= high + margin)
             yield inside, "beyond_range", self._beyond_range
+        else:
+            yield False, "range_unknown", self._range_unknown
         if constituent.spread_limit:
             yield self.spread <= constituent.spread_limit, "uncertain", self._too_unsure
         if constituent.disturbance:
@@ -120,6 +117,9 @@ class Estimate(Observation):
         text = self.constituent.text
         covered = " to ".join([text(end) for end in self.constituent.range or ()])
         return f"{self.name} {text(self.predicted)} is outside the calibrated range, {covered}"
+
+    def _range_unknown(self) -> str:
+        return f"{self.name} has no calibrated range, so any value could be nonsense"
 
     def _too_unsure(self) -> str:
         return f"{self.name} is {self.spread:.1f} times as uncertain as usual"

@@ -129,6 +129,7 @@ class GatePart(TypedDict):
 
 Disturbance = TypedDict("Disturbance", {"head": Length, "gain": Positive, "limit": Positive})
 Dissent = TypedDict("Dissent", {"offsets": Vector, "loadings": Matrix})
+Squared = TypedDict("Squared", {"floor": Positive, "gain": Positive})
 Distrusted = TypedDict("Distrusted", {"sample": str, "reference": float, "predicted": float})
 NoValue = TypedDict("NoValue", {"sample": str, "text": str})
 
@@ -150,15 +151,18 @@ class ConstituentRecord(TypedDict, total=False):
     warned_share: Share | None
 
 
-class ConstituentPart(TypedDict):
+class EquationPart(TypedDict):
+    intercept: float
+    heads: Annotated[list[Head], Must(bool, "one or more")]
+    spread: Length | None
+    dissent: NotRequired[Dissent]
+    squared: NotRequired[Squared]
+
+
+class ConstituentPart(EquationPart):
     name: str
     unit: str
     decimals: Annotated[int, between(0, 300)]  # 10 to this power must be a float.
-    intercept: float
-    heads: Annotated[list[Head], Must(bool, "one or more")]
-    power: NotRequired[Annotated[int, between(1, 4)]]
-    spread: Length | None
-    dissent: NotRequired[Dissent]
     half_width: Positive | None
     spec: Annotated[Limits, _ORDERED] | None
     warn: Annotated[Limits, _ORDERED] | None

@@ -51,3 +51,33 @@ HEADS: "Measures" = {
 
 def build_head(part: "header.Head", views: "Views") -> "Measure":
     return HEADS[part["kind"]](part, views.add(part["view"]), views.ops)
+
+
+class Equation:
+    """From the views of a reading to a value, and to its spread if the model knows one."""
+
+    def __init__(self, part: "header.EquationPart", views: "Views") -> None:
+        self._intercept, self._ops = part["intercept"], views.ops
+        self._heads = [build_head(head, views) for head in part["heads"]]
+        self._spread = build_head(part["spread"], views) if part["spread"] else None
+        self._dissent, self._squared = part.get("dissent"), part.get("squared")
+
+    def measure(self, seen: "list[Array]") -> "list[Number]":
+        terms = [head(seen) for head in self._heads]
+        value = sum(terms, self._intercept)
+        if self._squared:  # The sign is kept, so that a root below 0 is out of range.
+            value = value * abs(value)
+        if not self._spread:
+            return [value]
+        spread = self._spread(seen)
+        if self._dissent:
+            gaps = (
+                self._ops.stack(terms).dot(self._dissent["loadings"].T) + self._dissent["offsets"]
+            )
+            spread = (spread * spread + self._ops.dot(gaps, gaps)) ** 0.5
+        return [value, spread]
+
+    def widening(self, value: "Number") -> "Number":
+        """How many times a typical value's error this one has. A root's grows with the value."""
+        squared = self._squared
+        return (abs(value) * squared["gain"] + squared["floor"]) ** 0.5 if squared else 1.0

@@ -5,7 +5,7 @@ from tests.benchmarks.commands import OTHERS, USUAL, on_counts, on_tables
 WITHOUT_DATA = [
     "--help",
     "calibrate --help",
-    "constants protein:23.07,1680=28.1,2180=-240 -o constants.atl",
+    "constants protein:23.07,1680=28.1,2180=-240 --range protein=8:16 -o constants.atl",
     "select --mixture a,b,c -n 10",
 ]
 

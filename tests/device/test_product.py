@@ -56,6 +56,7 @@ def test_limits_apply_to_the_adjusted_value(model, reading):
 
 
 def typed(*equations, **ranges):
+    ranges = {each.partition(":")[0]: (0, 100) for each in equations} | ranges
     return atline.constants([f"{each}, 1940=1" for each in equations], ranges=ranges).model
 
 
@@ -85,7 +86,9 @@ def test_a_basis_by_product_takes_any_letter_case_and_refuses_a_slip():
 def test_moisture_as_a_fraction_is_never_converted():
     with pytest.raises(AtlineError, match="in per cent"):
         on_basis(typed("protein: 11", "moisture: 0.12", moisture=(0.08, 0.2)), 0)
-    assert on_basis(typed("protein: 11", "moisture: 0.12"), 0).codes == ["moisture_scale"]
+    stored = typed("protein: 11", "moisture: 0.12")
+    stored.constituents[1].range = None  # Release 0.1.0 asked for none.
+    assert on_basis(stored, 0).codes == ["moisture_scale", "range_unknown"]
 
 
 @pytest.mark.parametrize(

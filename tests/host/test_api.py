@@ -24,7 +24,7 @@ from tests.host.tables import atline as command
 from tests.support import FIXTURES, ROOT, script
 
 RELEASED = FIXTURES / "released" / "0.1.0"
-EQUATION = "fat: 1, 890=2, 910=-3"
+TYPED = {"equations": "fat: 1, 890=2, 910=-3", "ranges": {"fat": (-9, 9)}}
 # For each command: its arguments, and the same for its function.
 CALLS = {
     "calibrate": (
@@ -36,7 +36,7 @@ CALLS = {
         {"table": "few.csv", "target": "class", "permutations": 19},
     ),
     "conform": ("few.csv -o out", {"table": "few.csv"}),
-    "constants": ("fat:1,890=2,910=-3 --sep 0.5 -o out", {"equations": EQUATION, "sep": 0.5}),
+    "constants": ("fat:1,890=2,910=-3 --range fat=-9:9 --sep 0.5 -o out", TYPED | {"sep": 0.5}),
     "convert": ("few.csv second.csv -o out", {"files": ["few.csv", "second.csv"]}),
     "counts": ("background.csv -o out", {"log": "background.csv"}),
     "explore": ("few.csv --factor class", {"table": "few.csv", "factors": "class"}),
@@ -138,8 +138,8 @@ def test_a_refusal_names_the_argument():
 
 def test_an_option_is_a_keyword_in_python_and_a_flag_in_the_terminal():
     with pytest.raises(AtlineError, match=r"give `sep`$"):
-        atline.monitor(atline.constants(EQUATION), "few.csv")
-    atline.constants(EQUATION).save("typed.atl")
+        atline.monitor(atline.constants(**TYPED), "few.csv")
+    atline.constants(**TYPED).save("typed.atl")
     assert command("monitor", "typed.atl", "few.csv").stderr.endswith("give --sep\n")
 
 
@@ -184,8 +184,8 @@ def test_help_loads_no_numpy():
     ("start", "option", "items"),
     [
         ("calibrate six.csv --components 2 -o out", "--target", ["fat", "water"]),
-        ("constants a:1,9=2 b:1,9=3 -o out", "--spec", ["a=1:2", "b=:3"]),
-        ("constants a:1,9=2 b:1,9=3 -o out", "--sep", ["0.5", "b=2"]),
+        ("constants a:1,9=2 b:1,9=3 --range a=0:9,b=0:9 -o out", "--spec", ["a=1:2", "b=:3"]),
+        ("constants a:1,9=2 b:1,9=3 --range a=0:9,b=0:9 -o out", "--sep", ["0.5", "b=2"]),
         ("validate pls.atl six.csv", "--max-bias", ["9", "fat=8"]),
         ("conform few.csv -o out", "--exclude", ["3=wet, pH=3", "4=spilled"]),
         ("conform few.csv --force -o out", "--others", ["six.csv", "today.csv"]),
@@ -336,7 +336,7 @@ def test_output_that_cannot_be_written_gives_no_traceback(line):
     [
         "convert few.csv --axis 0:1e300:1e299",
         f"counts background.csv --length {10**30}",
-        "constants a:1,2=1e300",
+        "constants a:1,2=1e300 --range a=0:9",
         "calibrate few.csv --target fat --noise 1e300",
         "calibrate few.csv --target fat --spec fat=:1e300",
     ],

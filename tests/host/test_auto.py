@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from atline.calibration.fitting import calibrate
-from atline.calibration.methods import auto
+from atline.calibration.methods.auto import member
 from atline.calibration.methods.auto.evidence import Posterior, Problem
 from atline.calibration.methods.auto.solution import own_solution, uncertainty, wider_solution
+from atline.calibration.methods.auto.suspects import Suspects
 from atline.calibration.methods.registry import fit_recipe
 from atline.calibration.recipe import CalibrationRecipe
 from atline.data import read_table
@@ -24,9 +25,8 @@ def posterior(features=6, curved=True, nudge=0.0):
         random.normal(size=(25, features)) / features**0.5,
         random.normal(size=(features, 3)),
     )
-    problem = Problem(
-        np.asfortranarray(z), np.sin(3 * z[:, 0]), design, z[:, :2] if curved else None
-    )
+    scores, suspects = z[:, :2] if curved else None, Suspects(np.arange(25))
+    problem = Problem(np.asfortranarray(z), np.sin(3 * z[:, 0]), design, suspects, scores)
     t = random.normal(0, 0.4, 8 if curved else 4)
     return Posterior(problem, t + nudge, random.uniform(1, 3, 25))
 
@@ -38,8 +38,7 @@ def test_the_gradient_is_the_slope_of_the_cost():
 
 def test_solving_over_features_equals_solving_over_rows():
     found = posterior()
-    problem = found.problem
-    wide = wider_solution(found, problem.features, problem.values, problem.scores, found.weights)
+    wide = wider_solution(found, found.problem, found.weights)
     assert wide.coefficients == pytest.approx(own_solution(found).coefficients, abs=1e-5)
     assert wide.intercept == pytest.approx(own_solution(found).intercept, abs=1e-5)
 
@@ -50,15 +49,15 @@ def test_the_uncertainty_is_the_posterior_variance(features, within):
     z = found.problem.features
     precision = z.T / (found.noise * found.weights + 1e-7) @ z + np.diag(found.prior_sd**-2)
     expected = np.trace(np.linalg.inv(precision))
-    assert np.sum(uncertainty(found) ** 2) == pytest.approx(expected, rel=within)
+    assert np.sum(uncertainty(found, 32) ** 2) == pytest.approx(expected, rel=within)
 
 
 def test_auto_is_far_better_than_pls_on_tecator():
-    assert rms(fit_recipe(FAT, CalibrationRecipe()).predict(TEST.readings) - TEST.values) < 0.5
+    assert rms(fit_recipe(FAT, CalibrationRecipe()).predict(TEST.readings) - TEST.values) < 0.42
 
 
 def test_rows_beyond_those_that_teach_the_prior_still_count(monkeypatch):
-    monkeypatch.setattr(auto, "MOST_TEACHING_ROWS", 80)
+    monkeypatch.setattr(member, "MOST_TEACHING_ROWS", 80)
     mistyped = replace(FAT, values=np.where(np.arange(172) == 1, 400, FAT.values))
     fit = fit_recipe(mistyped, CalibrationRecipe())
     assert fit.doubted[1]

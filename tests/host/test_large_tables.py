@@ -106,7 +106,7 @@ def test_thinning_keeps_a_rare_class():
     [
         (["--help"], {"numpy", "rich"}),
         (["calibrate", "--help"], {"numpy", "rich"}),
-        (["constants", "y: 1, 1680=2", "-o", "m.atl"], {"scipy"}),
+        (["constants", "y: 1, 1680=2", "--range", "y=0:9", "-o", "m.atl"], {"scipy"}),
         (["show", FIXTURES / "tecator.atl", "--json"], {"scipy", "rich"}),
         (["filters", TECATOR, "--centres", "900,950"], {"scipy", "rich"}),
         (["select", TECATOR, "-n", 5], {"scipy", "rich"}),

@@ -200,10 +200,20 @@ def test_the_filters_to_buy_are_those_that_carry_the_bands(targets):
 
 def test_typed_constants_are_applied_as_they_stand():
     equations = [Equation.parse("protein: 23.07, 2180=-240, 1680=28.1")]
-    model = from_constants(equations, spec={"protein": (10, None)}).model
+    model = from_constants(
+        equations, spec={"protein": (10, None)}, ranges={"protein": (8, 16)}
+    ).model
     result = model.score([0.4, 0.1])
     assert (model.channels, model.gate, result.verdict) == ([1680, 2180], None, "pass")
     assert result.values["protein"] == pytest.approx(23.07 + 28.1 * 0.4 - 24)
+    assert model.score([0.4, 3.1]).codes[0] == "beyond_range"
+
+
+@pytest.mark.parametrize("ranges", [{}, {"fat": (1, 9)}, {"fat": (1, 9), "protein": (8, None)}])
+def test_constants_need_their_range(ranges):
+    equations = [Equation.parse(f"{name}: 23.07, 2180=-240") for name in ("fat", "protein")]
+    with pytest.raises(AtlineError, match="both ends of the range"):
+        from_constants(equations, ranges=ranges)
 
 
 @pytest.mark.parametrize(

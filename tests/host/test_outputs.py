@@ -11,7 +11,7 @@ from atline import AtlineError
 from tests.support import FIXTURES, TECATOR, run
 
 RELEASED = FIXTURES / "released" / "0.1.0"
-EQUATION = "fat: 1, 890=2, 910=3"
+TYPED = {"equations": "fat: 1, 890=2, 910=3", "ranges": {"fat": (0, 50)}}
 
 
 @pytest.fixture(autouse=True)
@@ -67,7 +67,7 @@ def test_a_command_destroys_nothing(command):
 
 
 def test_the_api_replaces_only_an_output_of_the_same_kind():
-    table, fitted = atline.read_table("six.csv"), atline.constants(EQUATION)
+    table, fitted = atline.read_table("six.csv"), atline.constants(**TYPED)
     writers = {
         "model": fitted.save,
         "report": fitted.write_report,
@@ -98,10 +98,10 @@ def test_the_api_replaces_only_an_output_of_the_same_kind():
 def test_a_warning_limit_outside_the_specification_is_refused(warn):
     limits = {"spec": {"fat": (5, 30)}, "warn": {"Fat": warn}}
     with pytest.raises(AtlineError, match="outside its specification"):
-        atline.constants(EQUATION, **limits)
+        atline.constants(**TYPED, **limits)
     with pytest.raises(AtlineError, match="outside its specification"):
         atline.calibrate("six.csv", "fat", **limits)
-    inside = atline.constants(EQUATION, spec={"fat": (None, 30)}, warn={"fat": (2, 30)})
+    inside = atline.constants(**TYPED, spec={"fat": (None, 30)}, warn={"fat": (2, 30)})
     assert inside.model.constituents[0].warn == (2, 30)
 
 
@@ -111,6 +111,6 @@ def test_rows_can_be_chosen_from_an_export_of_two_instruments():
     )
     table = atline.read_table("mixed.csv", where="product=meat")
     assert (table.unit, table.channels) == ("nm", (890, 910))
-    assert atline.predict(atline.constants(EQUATION), table).values["fat"].tolist() == [2.75]
+    assert atline.predict(atline.constants(**TYPED), table).values["fat"].tolist() == [2.75]
     with pytest.raises(AtlineError, match="several units"):
         atline.read_table("mixed.csv")

@@ -62,6 +62,5 @@ def test_leverage_is_the_diagonal_of_the_hat_matrix():
     rows = rows_of(table_of(FAT.readings[:, ::12], y=FAT.values), "y")
     design = np.c_[np.ones(len(rows.values)), rows.readings]
     hat = np.diag(design @ np.linalg.pinv(design))
-    assert fit_recipe(rows, CalibrationRecipe("mlr")).spreads(rows.readings) == pytest.approx(
-        np.sqrt(1 + hat)
-    )
+    _, spreads, _ = fit_recipe(rows, CalibrationRecipe("mlr")).estimates(rows.readings)
+    assert spreads == pytest.approx(np.sqrt(1 + hat))

@@ -34,6 +34,7 @@ FITS = {
     "kernel": lambda t: atline.calibrate(t, "fat", "kernel", pretreat=STEPS, gate="abd"),
     "knn": lambda t: atline.classify(t, "class", "knn", gate="infimal", permutations=19),
     "votes": lambda t: atline.classify(t, "class", "kernel", gate="simca", permutations=19),
+    "committee": lambda t: atline.calibrate(tecator("val"), "fat", gate="simca"),
     "curves": lambda t: atline.conform(tecator("val"), others=[tecator("test")]),
 }
 NAMES = [*(path.stem for path in sorted(RELEASED.glob("*.atl"))), *FITS]

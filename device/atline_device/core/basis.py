@@ -6,7 +6,7 @@ the laboratory's column of that name meant. Only `lab_basis` can say which basis
 
 from atline_device.core.product import variant
 from atline_shared import AtlineError
-from atline_shared.constituent import Estimate
+from atline_shared.constituent import INFINITY, Estimate
 from atline_shared.verdicts import Observation
 
 TYPE_CHECKING = False
@@ -148,7 +148,7 @@ class Basis:
         # Typed constants may say nothing of the moisture's scale, so then each value must show it.
         self._unproven = stored is None and not (self.moisture.range or self.moisture.unit)
         # The value as it is answers for whether the reading can be trusted.
-        trusted = {"range": None, "spread_limit": None, "disturbance": None}
+        trusted = {"range": (-INFINITY, INFINITY), "spread_limit": None, "disturbance": None}
         self._pairs = [
             (variant(each, not moved), variant(each, moved, name=each.name + suffix, **trusted))
             for each in chosen

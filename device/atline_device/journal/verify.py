@@ -21,7 +21,7 @@ from atline_device.journal.losses import Loss, count, lost_links
 from atline_device.journal.reader import Reader, reading
 from atline_device.journal.stored import Stored
 from atline_shared import AtlineError, Evaluation, Result, judge
-from atline_shared.verdicts import FAULT, VERDICTS
+from atline_shared.verdicts import FAULT, PASS, VERDICTS
 
 MOST_LISTED = 20  # That many problems fit a screen.
 TOLERANCE = 1e-6  # Another machine may round otherwise.
@@ -178,9 +178,7 @@ class Audit:
                 return
             again = scorer(stored, raw, reading)
             # Repacks, checks and alarms can make a verdict worse than its reading, never better.
-            agrees = _rank(verdict) >= _rank(again.verdict) and _same(
-                stored["values"], again.values
-            )
+            agrees = _rank(verdict) >= _least_rank(again) and _same(stored["values"], again.values)
         except Lost:  # That is reported as a loss.
             return
         except (AtlineError, LookupError, TypeError, ValueError, AttributeError):
@@ -226,6 +224,12 @@ def _name(table: str, link: int, seq: int) -> str:
 
 def _rank(verdict: str | None) -> int:
     return VERDICTS.index(verdict) if verdict else -1
+
+
+def _least_rank(again: Result) -> int:
+    """Release 0.1.0 passed a value with no calibrated range, and its records are still true."""
+    unranged = set(again.codes) == {"range_unknown"}
+    return _rank(PASS if unranged else again.verdict)
 
 
 def _same(stored: dict[str, Any], again: dict[str, Any]) -> bool:

@@ -1,9 +1,10 @@
 """How good is a calibration? The whole recipe is repeated in each fold of an outer validation."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import ceil, sqrt
+from typing import Any
 
 import numpy as np
 from scipy.special import stdtrit
@@ -12,8 +13,10 @@ from atline.calibration.methods.base import Fit, Rows
 from atline.calibration.methods.registry import fit_recipe, settle
 from atline.calibration.recipe import CalibrationRecipe
 from atline.preparation import groups as grouping
-from atline.preparation.linalg import MAD_TO_SD, distances_from, rms
+from atline.preparation.linalg import MAD_TO_SD, distances_from, evenly_spaced, rms
 from atline.preparation.parts import Floats, Mask
+from atline.support.parallel import Workers, in_parallel
+from atline.support.progress import Progress, silent
 
 # With 8 to 15 samples, plain intervals covered 86 to 91%, and up to 30% of fits to shuffled values
 # beat the mean. The wider interval and this ratio brought those to 92 to 95%, and under 8%.
@@ -23,6 +26,7 @@ USEFUL_RATIO = 0.95  # the most that the ratio may be, however many samples ther
 SUSPECT = 5  # robust SDs between a laboratory value and its held-out prediction
 MOST_FOR_TEN_FOLDS = 200  # rows; a larger table gets five folds, for speed
 MOST_IN_FOLD = 5000  # spectra to learn from; leaving out the rest errs on the safe side
+FEWEST_TO_SHARE = 10_000  # readings in all; fewer are fitted before the workers could start
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,7 @@ class Assessment:
     fit: Fit
     predicted: Floats
     spreads: Floats
+    widenings: Floats  # of the interval, by the value alone
     guessed: Floats  # the mean of the other folds' values
 
     @property
@@ -42,7 +47,7 @@ class Assessment:
     @cached_property
     def distrusted(self) -> Mask:
         """Rows whose laboratory value the other rows contradict."""
-        size = np.abs(self.residuals)
+        size = np.abs(self.residuals / self.widenings)
         robust_sd = max(MAD_TO_SD * float(np.median(size)), self._least_error)
         distrusted: Mask = size > SUSPECT * robust_sd
         return distrusted if self.fit.doubted is None else distrusted & self.fit.doubted
@@ -93,17 +98,18 @@ class Assessment:
 
     @property
     def half_width(self) -> float:
-        """The half-width of the 95% interval, for a sample of typical spread.
+        """The half-width of the 95% interval, for a sample of typical spread and value.
 
         A linear model has Student's interval, and the others a quantile of the held-out errors.
         With few groups either may be too narrow, so the wider is taken.
         """
         # Only a robust fit is unharmed by the values that it distrusts.
         kept = ~self.distrusted | (self.fit.doubted is None)
-        sizes = np.sort(np.abs(self.residuals / self.spreads)[kept]) * self.typical_spread
+        errors = (self.residuals / self.widenings)[kept]
+        sizes = np.sort(np.abs(errors / self.spreads[kept])) * self.typical_spread
         empirical = sizes[min(ceil(0.95 * (len(sizes) + 1)), len(sizes)) - 1]
         groups, parameters = grouping.count(self.rows.groups), self.fit.parameters
-        student = rms(self.residuals[kept]) * (
+        student = rms(errors) * (
             stdtrit(max(groups - 1, 3), 0.975)
             if parameters is None
             else stdtrit(max(self.samples - parameters - 1, 3), 0.975) * self.typical_spread
@@ -127,22 +133,57 @@ class Assessment:
         return slopes
 
 
-def outer_folds(rows: Rows) -> int:
-    return 10 if len(rows.values) <= MOST_FOR_TEN_FOLDS else 5
+@dataclass(frozen=True)
+class _Job:
+    """One fit, without the rows that are `out`."""
+
+    rows: Rows
+    recipe: CalibrationRecipe
+    out: Mask
 
 
-def assess(
-    rows: Rows, recipe: CalibrationRecipe, fitted: Callable[[], None] = lambda: None
-) -> Assessment:
-    """Fit and cross-validate, calling `fitted` after each of up to `outer_folds` + 1 fits."""
+def _fit(job: _Job) -> Fit | Floats:
+    """The fit on all rows, or what the fit without some made of them."""
+    if not job.out.any():
+        return fit_recipe(job.rows, job.recipe)
+    known = np.flatnonzero(~job.out)
+    partial = fit_recipe(job.rows.take(known[evenly_spaced(len(known), MOST_IN_FOLD)]), job.recipe)
+    return partial.estimates(job.rows.readings[job.out])
+
+
+def _jobs(rows: Rows, recipe: CalibrationRecipe) -> list[_Job]:
     recipe = settle(recipe, rows)
-    fit = fit_recipe(rows, recipe)
-    fitted()
-    predicted, spreads, guessed = np.empty((3, len(rows.values)))
-    for train, out in rows.splits(outer_folds(rows), MOST_IN_FOLD):
-        partial = fit_recipe(train, recipe)
-        predicted[out] = partial.predict(rows.readings[out])
-        spreads[out] = partial.spreads(rows.readings[out])
-        guessed[out] = rows.values[~out].mean()
-        fitted()
-    return Assessment(rows, fit, predicted, spreads, guessed)
+    folds = rows.folds(10 if len(rows.values) <= MOST_FOR_TEN_FOLDS else 5)
+    # No row is in fold -1, so the first job is the fit on all rows.
+    return [_Job(rows, recipe, folds == fold) for fold in range(-1, folds.max() + 1)]
+
+
+def _workers(targets: Sequence[Rows], recipe: CalibrationRecipe) -> Workers | None:
+    if sum(rows.readings.size for rows in targets) < FEWEST_TO_SHARE:
+        return None
+    return "processes" if recipe.method == "auto" else "threads"
+
+
+def assess_each(
+    targets: Sequence[Rows], recipe: CalibrationRecipe, progress: Progress = silent
+) -> list[Assessment]:
+    """Fit and cross-validate each target's rows. All those fits share the cores."""
+    plans = [_jobs(rows, recipe) for rows in targets]
+    jobs = [job for plan in plans for job in plan]
+    done: list[Any] = []
+    for result in in_parallel(_fit, jobs, _workers(targets, recipe)):
+        done.append(result)
+        progress(len(done) / len(jobs))
+    results, assessments = iter(done), []
+    for whole, *folds in plans:
+        fit, values = next(results), whole.rows.values
+        held_out = np.empty((4, len(values)))
+        for fold in folds:
+            held_out[:3, fold.out] = next(results)
+            held_out[3, fold.out] = values[~fold.out].mean()
+        assessments.append(Assessment(whole.rows, fit, *held_out))
+    return assessments
+
+
+def assess(rows: Rows, recipe: CalibrationRecipe) -> Assessment:
+    return assess_each([rows], recipe)[0]

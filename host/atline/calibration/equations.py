@@ -13,6 +13,7 @@ from atline.preparation.limits import check_targets, decimals_for, limits_by_tar
 from atline.preparation.parts import READING
 from atline.support.arguments import LARGEST
 from atline_shared import AtlineError
+from atline_shared.errors import Option
 from atline_shared.header import About, Limits
 
 NORMAL_95 = 1.96  # SDs that hold 95% of a normal distribution
@@ -60,8 +61,13 @@ def from_constants(
     names = [equation.name for equation in equations]
     check_targets(names)
     ranges, spec, warn = (limits_by_target(given or {}, names) for given in (ranges, spec, warn))
-    if any(None in ends for ends in ranges.values()):
-        raise AtlineError("a calibrated range needs both ends, as in protein=8:16")
+    for name in names:
+        if None in ranges.get(name, (None,)):
+            raise AtlineError(
+                f"nothing else can show that a value of {name} is nonsense, so give both ends of "
+                "the range that its constants were made for, with ",
+                Option("ranges"),
+            )
     channels = sorted({channel for equation in equations for channel in equation.coefficients})
     # With no data to replay, the self-test and the 32-bit check use typical absorbances.
     typical = Table(
@@ -83,7 +89,7 @@ def from_constants(
                 "decimals": decimals,
                 "spec": spec.get(name),
                 "warn": warn.get(name),
-                "range": cast("tuple[float, float] | None", ranges.get(name)),
+                "range": cast("tuple[float, float]", ranges[name]),
                 "intercept": equation.intercept,
                 "heads": [{"kind": "linear", "view": READING, "coefficients": coefficients}],
                 "spread": None,

@@ -7,7 +7,7 @@ from itertools import compress
 import numpy as np
 
 from atline.calibration.agreement import ALPHA, agreement
-from atline.calibration.assessment import PROVISIONAL_BELOW, Assessment, assess, outer_folds
+from atline.calibration.assessment import PROVISIONAL_BELOW, Assessment, assess_each
 from atline.calibration.disturbance import disturbance_check
 from atline.calibration.methods.base import Mixture, Rows
 from atline.calibration.recipe import CalibrationRecipe
@@ -20,14 +20,15 @@ from atline.preparation import groups as grouping
 from atline.preparation.labels import classes_in
 from atline.preparation.limits import check_targets, decimals_for, limits_by_target
 from atline.preparation.mixtures import references_of, standards
-from atline.preparation.parts import OPS, view
+from atline.preparation.parts import OPS
 from atline.preparation.pretreat import Axis, Pretreatment
 from atline.preparation.training import RowSettings, Training, prepare
+from atline.support.parallel import one_blas_thread
 from atline.support.progress import Progress, silent
 from atline_shared import AtlineError, Evaluation, judge
 from atline_shared.constituent import Constituent
 from atline_shared.errors import Option
-from atline_shared.header import ConstituentPart, ConstituentRecord, Length, Limits
+from atline_shared.header import ConstituentPart, ConstituentRecord, Limits
 from atline_shared.verdicts import WARN
 from atline_shared.views import Views
 
@@ -83,15 +84,6 @@ def rows_for(training: Training, name: str, reference: Reference) -> Rows:
     return rows
 
 
-def _relative(spread: Length, typical: float) -> Length:
-    """A predictive SD, rescaled so that a typical held-out sample has 1."""
-    scores = spread["view"]
-    assert scores is not None
-    assert scores["op"] == "project"
-    scaled = view("project", *scores["of"], axes=scores["axes"] / typical)
-    return {"kind": "length", "view": scaled, "floor": spread["floor"] / typical**2}
-
-
 def _warned_share(part: ConstituentPart, found: Assessment) -> float | None:
     """How often a sample that the laboratory finds within specification would get a warning."""
     constituent = Constituent(part | {"warn": None}, Views(OPS))
@@ -144,9 +136,7 @@ def _constituent(
         "spec": spec,
         "warn": warn,
         "range": (float(trusted.min()), float(trusted.max())),
-        "intercept": float(fit.intercept),
-        "heads": list(fit.heads),
-        "spread": _relative(fit.spread, found.typical_spread),
+        **fit.equation(found.typical_spread),
         "spread_limit": SPREAD_LIMIT,
         "disturbance": disturbance_check(found, repairs),
         "half_width": found.half_width,
@@ -193,6 +183,7 @@ def _with_mixtures(
     }
 
 
+@one_blas_thread()
 def calibrate(
     table: Table,
     targets: Sequence[str],
@@ -229,11 +220,9 @@ def calibrate(
     about |= {"recipe": asdict(recipe), "densities": densities}
     header = header_for(training.table, "calibration", product, about)
     header["gate"] = fit_gate(training, gating, "outlier", given.repairs).part
-    fits = sum(outer_folds(rows) + 1 for rows in all_rows.values())
-    shares = iter(np.arange(1, fits + 1) / fits)
-    assessments, samples = {}, {}
-    for name, rows in all_rows.items():
-        found = assessments[name] = assess(rows, recipe, lambda: progress(next(shares)))
+    assessed = assess_each(list(all_rows.values()), recipe, progress)
+    assessments, samples = dict(zip(all_rows, assessed, strict=True)), {}
+    for name, found in assessments.items():
         samples[name] = list(compress(training.table.samples, np.isfinite(references[name].values)))
         part = _constituent(name, found, spec.get(name), warn.get(name), given.repairs)
         part["unit"] = references[name].unit

@@ -39,7 +39,12 @@ def limits_by_target(limits: Mapping[str, Limits], targets: Sequence[str]) -> di
         ends = [end for end in pair if end is not None]
         if not ends or not all(map(math.isfinite, ends)) or ends != sorted(ends):
             raise AtlineError(f"the limits of {name} need a number, and the lower one first")
-    return {known[name.casefold()]: ends for name, ends in limits.items()}
+    return {known[name.casefold()]: _as_floats(*ends) for name, ends in limits.items()}
+
+
+def _as_floats(low: float | None, high: float | None) -> Limits:
+    """A limit of 30 must make the same model file as one of 30.0."""
+    return low if low is None else float(low), high if high is None else float(high)
 
 
 def check_warning_limits(

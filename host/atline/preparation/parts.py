@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from atline_shared.batch import BLOCK_VALUES
 from atline_shared.distances import build_distance
-from atline_shared.header import Distance, Head, View
-from atline_shared.heads import build_head
+from atline_shared.header import Distance, EquationPart, Head, View
+from atline_shared.heads import Equation, build_head
 from atline_shared.ops_numpy import NumpyOps
 from atline_shared.views import Views
 
@@ -91,3 +91,12 @@ def run_heads(heads: Sequence[Head], readings: Floats) -> Floats:
 def run_distances(distances: Sequence[Distance], readings: Floats) -> Floats:
     """A column for each distance."""
     return _run(build_distance, distances, readings)
+
+
+def run_equation(part: EquationPart, readings: Floats) -> Floats:
+    """Columns of the value, of its spread if it has one, and of the widening at that value."""
+    views = Views(OPS)
+    equation = Equation(part, views)
+    numbers = np.hstack(in_blocks(lambda block: equation.measure(views.of(block)), readings))
+    widenings = np.broadcast_to(equation.widening(numbers[:, 0]), len(numbers))
+    return np.column_stack([numbers, widenings])

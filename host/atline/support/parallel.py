@@ -1,12 +1,13 @@
 """Independent pieces of work on all cores, with results that do not depend on their number."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cache, partial
 from threading import Lock
 from typing import Any, Literal, TypeVar
 
-Job, Done = TypeVar("Job"), TypeVar("Done")
+Job = TypeVar("Job")
+Done = TypeVar("Done")
 # Processes take half a second to start. Threads do not, but gain only where numpy does the work.
 Workers = Literal["processes", "threads"]
 
@@ -62,4 +63,5 @@ def in_parallel(
     backend, cores = get_active_backend()
     returned = "generator" if backend.supports_return_generator else "list"
     parallel = Parallel(cores or -1, prefer=workers, return_as=returned, batch_size=1)
-    return iter(parallel(delayed(_repeatably)(work, job) for job in jobs))
+    results: Iterable[Done] = parallel(delayed(_repeatably)(work, job) for job in jobs)
+    return iter(results)

@@ -7,10 +7,9 @@ import numpy as np
 
 from atline.calibration.recipe import CalibrationRecipe
 from atline.preparation import groups as grouping
-from atline.preparation.linalg import evenly_spaced
-from atline.preparation.parts import Floats, Integers, Mask, centred, run_heads, see, view
+from atline.preparation.parts import Floats, Integers, Mask, centred, run_equation, see, view
 from atline.preparation.pretreat import Axis, Pretreatment, Treated
-from atline_shared.header import Choices, Head, Length, Linear, View
+from atline_shared.header import Choices, Dissent, EquationPart, Head, Length, Linear, Squared, View
 
 FOLDS = 10  # the customary number
 
@@ -55,12 +54,11 @@ class Rows:
     def folds(self, count: int = FOLDS) -> Integers:
         return grouping.deal(self.held_together(), count)
 
-    def splits(self, count: int = FOLDS, most: int | None = None) -> Iterator[tuple["Rows", Mask]]:
-        """Each fold's rows to learn from (`most` of them), and the mask of those held out."""
+    def splits(self, count: int = FOLDS) -> Iterator[tuple["Rows", Mask]]:
+        """Each fold's rows to learn from, and the mask of those held out."""
         folds = self.folds(count)
         for fold in range(folds.max() + 1):
-            known = np.flatnonzero(folds != fold)
-            yield self.take(known[evenly_spaced(len(known), most or len(known))]), folds == fold
+            yield self.take(folds != fold), folds == fold
 
 
 @dataclass(frozen=True)
@@ -79,13 +77,44 @@ class Fit:
     ranking: list[tuple[str, float]] = field(default_factory=list)  # of pretreatments tried
     doubted: Mask | None = None  # rows that a robust method weighted down
     notes: list[str] = field(default_factory=list)
+    dissent: Dissent | None = None  # of a committee's members, which adds to the spread
+    squared: Squared | None = None  # The heads give the root of the value.
+
+    def equation(self, typical_spread: float = 1.0) -> EquationPart:
+        """The parts for the scorer, with the spread as a multiple of a typical one."""
+        spread: Length = {
+            "kind": "length",
+            "view": _divided(self.spread["view"], typical_spread),
+            "floor": self.spread["floor"] / typical_spread**2,
+        }
+        heads = list(self.heads)
+        part: EquationPart = {"intercept": float(self.intercept), "heads": heads, "spread": spread}
+        if self.dissent:
+            offsets, loadings = self.dissent["offsets"], self.dissent["loadings"]
+            part["dissent"] = {
+                "offsets": offsets / typical_spread,
+                "loadings": loadings / typical_spread,
+            }
+        if self.squared:
+            part["squared"] = self.squared
+        return part
+
+    def estimates(self, readings: Floats) -> Floats:
+        """Three rows: each reading's value, its spread, and the widening that its value brings."""
+        return run_equation(self.equation(), readings).T
 
     def predict(self, readings: Floats) -> Floats:
-        predicted: Floats = self.intercept + run_heads(self.heads, readings).sum(1)
+        predicted: Floats = run_equation(self.equation() | {"spread": None}, readings)[:, 0]
         return predicted
 
-    def spreads(self, readings: Floats) -> Floats:
-        return run_heads([self.spread], readings)[:, 0]
+
+def _divided(scores: View, divisor: float) -> View:
+    """A projection, or several joined, with every score divided."""
+    assert scores is not None
+    if scores["op"] == "join":
+        return view("join", *(_divided(each, divisor) for each in scores["of"]))
+    assert scores["op"] == "project"
+    return view("project", *scores["of"], axes=scores["axes"] / divisor)
 
 
 Method = Callable[[Rows, Pretreatment, CalibrationRecipe], Fit]

@@ -19,7 +19,7 @@ from atline.report.blocks import Text
     lists.named_numbers, "--sep", metavar="protein=X", help="Its known error, for an interval."
 )
 @lists.list_option(
-    lists.limits, "--range", "ranges", metavar="protein=LOW:HIGH", help="Where it holds."
+    lists.limits, "--range", "ranges", metavar="protein=LOW:HIGH", help="Where it holds. Required."
 )
 @options.limit_options
 @options.shared_option("--product", help="The product's name.")
@@ -30,7 +30,7 @@ def constants(output: Path, as_json: bool, **how: Any) -> None:
     An EQUATION is the name, the intercept, and each filter's coefficient:
 
     \b
-        atline constants "protein: 23.07, 1680=28.1, 2180=-240" -o wheat.atl
+        atline constants "protein: 23.07, 1680=28.1, 2180=-240" --range protein=8:16 -o wheat.atl
     """
     fitted = atline.constants(**how)
     fitted.save(output)

@@ -1,149 +1,95 @@
-"""The default calibration: Bayesian regression on multiscale features of raw and SNV spectra.
+"""The default calibration: a committee of Bayesian regressions, on the scale that suits the values.
 
-It weights down laboratory values that it cannot believe, and adds a kernel head for curvature
-where the evidence asks for one.
+One member sees the spectra, and leans on baseline shapes that may not last. The two others see
+only the shape of a derivative. Each has a say by how well it explains the laboratory's values.
 """
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from functools import partial, reduce
 
 import numpy as np
 
-from atline.calibration.methods.auto.evidence import Posterior, Problem, optimise
-from atline.calibration.methods.auto.features import dictionary
-from atline.calibration.methods.auto.solution import (
-    Solution,
-    own_solution,
-    uncertainty,
-    wider_solution,
-)
+from atline.calibration.methods.auto.member import MOST_TEACHING_ROWS, Lesson, Member, fit_member
+from atline.calibration.methods.auto.scales import Scale, scales_for
+from atline.calibration.methods.auto.seats import seats
 from atline.calibration.methods.base import Fit, Rows
 from atline.calibration.recipe import CalibrationRecipe
 from atline.preparation import groups as grouping
-from atline.preparation.linalg import evenly_spaced, principal_axes
-from atline.preparation.parts import Floats, Integers, compact, see, view
-from atline.preparation.pretreat import Axis, Pretreatment
-from atline_shared.header import Head, Radial, View
+from atline.preparation.parts import Floats, Mask, compact, view
+from atline.preparation.pretreat import Pretreatment
+from atline.support.parallel import Workers, in_parallel
+from atline_shared.header import Dissent, Head, Length
 
-MOST_TEACHING_ROWS = 700  # Learning the prior is cubic in the rows, and more would add little.
-KERNEL_SCORES = 8  # On the sets in docs/accuracy.md, 16 did no better.
-KERNEL_EVIDENCE = 3.0  # the log evidence that the kernel head must gain: odds of 20 to 1
+# These are judgements, tried on the sets in docs/accuracy.md.
+ROOT_EVIDENCE = 3.0  # the log evidence that the square root must gain: odds of 20 to 1
+TEMPERATURE = 1.0  # The evidence is divided by this times the root of the rows, or one would rule.
+LEAST_SAY = 0.02  # A member with less would cost time in scoring, and change nothing.
 DOUBTED = 10.0  # times the usual noise variance, which is the first of the `INFLATIONS`
 
 
-class Expansion:
-    """The map from centred spectra to features, and from weights on features back again."""
-
-    def __init__(self, source: View, readings: Floats, axis: Axis) -> None:
-        channels = len(axis.channels)
-        named = isinstance(axis.channels[0], str)
-        self.families = 1 if named or channels < 3 else 2
-        both = source if self.families == 1 else view("join", source, view("snv", source))
-        spectra = see(both, readings)
-        centre = spectra.mean(0)
-        self.view = view("centre", both, centre=centre)
-        self.dictionary = dictionary(channels, axis.discrete, self.families)
-        stacked = (spectra - centre).reshape(-1, channels)
-        self.features = (stacked @ self.dictionary.atoms).reshape(len(spectra), -1)
-
-        # Every band starts with an equal say. Named variables have their own units, so each does.
-        bands = np.arange(channels) if named else self.dictionary.bands
-        variance = (np.bincount(bands, self.features.var(0)) * (bands[-1] + 1))[bands]
-        size = (
-            centre**2
-            if named
-            else np.mean(spectra.reshape(-1, self.families, channels) ** 2, (0, 2))
-        )
-        alive = variance > 1e-20 * np.repeat(size, len(bands) // len(size))
-        self.scale = np.where(alive, np.maximum(variance, 1e-300) ** -0.5, 0)
-        self.features *= self.scale
-
-    def fold(self, weights: Floats) -> Floats:
-        atoms = self.dictionary.atoms
-        stacked = (weights * self.scale).reshape(-1, atoms.shape[1]) @ atoms.T
-        return stacked.reshape(len(weights), -1)
+def _says(members: Sequence[Member], rows: int) -> Floats:
+    costs = np.array([member.cost for member in members])
+    says = np.exp((costs.min() - costs) / (TEMPERATURE * np.sqrt(min(rows, MOST_TEACHING_ROWS))))
+    says[says < LEAST_SAY * says.sum()] = 0
+    return np.asarray(says / says.sum())
 
 
-@dataclass(frozen=True)
-class Curvature:
-    posterior: Posterior
-    axes: Floats  # from features to the kernel's scores
-    share: float  # of the model with the kernel, in its blend with the linear one
+def _weighted(head: Head, say: float) -> Head:
+    if head["kind"] == "linear":
+        return {**head, "coefficients": say * head["coefficients"]}
+    assert head["kind"] == "radial"
+    return {**head, "weights": say * head["weights"]}
 
 
-def _curvature(linear: Posterior, cost: float, families: int, groups: Integers) -> Curvature | None:
-    """A kernel on the leading scores of the last family, if evidence and residuals agree."""
-    width = linear.scaled.shape[1]
-    last = np.arange(width) >= width - width // families
-    axes, squares = principal_axes(linear.scaled[:, last], KERNEL_SCORES, 1e-9)
-    if not len(axes):
-        return None
-    to_scores = np.zeros((len(axes), width))
-    to_scores[:, last] = axes * linear.prior_sd[last] / np.sqrt(squares.mean() / len(groups))
-    problem = replace(linear.problem, scores=linear.problem.features @ to_scores.T)
-    curved, its_cost = optimise(problem, np.pad(linear.t, (0, len(axes) + 2)), linear.weights)
-    if not cost - its_cost > KERNEL_EVIDENCE:
-        return None
-    residuals = linear.group_residuals(groups)
-    gain = residuals - curved.group_residuals(groups)
-    share = (residuals / curved.weights) @ gain / ((gain / curved.weights) @ gain)
-    return Curvature(curved, to_scores, min(float(share), 1)) if share > 0 else None
+def _spread(members: Sequence[Member], says: Floats, slope: float) -> Length:
+    """The root of the members' mean predictive variance."""
+    errors = [
+        view("project", member.view, axes=compact(slope * np.sqrt(say) * member.errors))
+        for member, say in zip(members, says, strict=True)
+    ]
+    noise = slope**2 * float(says @ [member.noise for member in members])
+    return {"kind": "length", "view": reduce(partial(view, "join"), errors), "floor": noise}
 
 
-def _solve(linear: Posterior, curvature: Curvature | None, features: Floats, y: Floats) -> Solution:
-    """The blend of the linear model and the curved one, on all rows."""
-    more_rows = len(y) > len(linear.dual)
-    if curvature is None:
-        return wider_solution(linear, features, y) if more_rows else own_solution(linear)
-    if more_rows:
-        curved = wider_solution(curvature.posterior, features, y, features @ curvature.axes.T)
-        straight = wider_solution(linear, features, y, weights=curved.weights)
-    else:
-        curved, straight = own_solution(curvature.posterior), own_solution(linear)
-    share = curvature.share
-    return Solution(
-        (1 - share) * straight.intercept + share * curved.intercept,
-        (1 - share) * straight.coefficients + share * curved.coefficients,
-        share * curved.heights,
-        curved.weights,
+def _dissent(members: Sequence[Member], says: Floats, slope: float) -> Dissent:
+    """From the weighted heads to numbers whose squares sum to the variance of the members."""
+    gaps = slope * np.sqrt(says)[:, None] * (np.eye(len(says)) - says)
+    owners = np.repeat(np.arange(len(says)), [len(member.heads) for member in members])
+    offsets = gaps @ [member.intercept for member in members]
+    return {"offsets": offsets, "loadings": (gaps / says)[:, owners]}
+
+
+def _committee(members: dict[str, Member], says: Floats, scale: Scale, doubted: Mask) -> Fit:
+    heard = [member for member, say in zip(members.values(), says, strict=True) if say]
+    shares = says[says > 0]
+    chosen = {"form": "curved" if any(member.curved for member in heard) else "linear"}
+    if len(members) > 1:
+        named = (f"{name} {say:.0%}" for name, say in zip(members, says, strict=True) if say)
+        chosen |= {"scale": scale.name, "members": " + ".join(named)}
+    return Fit(
+        float(shares @ [member.intercept for member in heard]),
+        [_weighted(head, say) for m, say in zip(heard, shares, strict=True) for head in m.heads],
+        _spread(heard, shares, scale.slope),
+        dict(chosen),
+        doubted=doubted,
+        dissent=_dissent(heard, shares, scale.slope) if len(heard) > 1 else None,
+        squared=scale.squared,
     )
-
-
-def _radial_head(expansion: Expansion, curvature: Curvature, heights: Floats) -> Radial:
-    axes = expansion.fold(curvature.axes * curvature.posterior.stretch[:, None])
-    scores = view("project", expansion.view, axes=axes)
-    return {
-        "kind": "radial",
-        "view": scores,
-        "centres": curvature.posterior.points,
-        "weights": heights,
-    }
 
 
 def fit_auto(rows: Rows, pretreatment: Pretreatment, recipe: CalibrationRecipe) -> Fit:
     # A repeated row would pass for a second, perfectly agreeing measurement.
     copies = grouping.equal_rows(np.c_[rows.readings, rows.values])
     rows = rows.take(np.unique(copies, return_index=True)[1])
-    treated = pretreatment.fit(rows.readings, rows.axis)
-    expansion = Expansion(treated.view, rows.readings, treated.axis)
-    mean, sd = rows.values.mean(), rows.values.std() or 1.0
-    y = (rows.values - mean) / sd
-
-    teaching = evenly_spaced(len(y), MOST_TEACHING_ROWS)
-    design = expansion.dictionary.design
-    problem = Problem(np.asfortranarray(expansion.features[teaching]), y[teaching], design)
-    linear, cost = optimise(problem, np.zeros(design.shape[1] + 1), np.ones(len(teaching)))
-    curvature = _curvature(linear, cost, expansion.families, rows.held_together()[teaching])
-    solution = _solve(linear, curvature, expansion.features, y)
-
-    coefficients = sd * expansion.fold(solution.coefficients[None])[0]
-    heads: list[Head] = [{"kind": "linear", "view": expansion.view, "coefficients": coefficients}]
-    if curvature:
-        heads.append(_radial_head(expansion, curvature, sd * solution.heights))
-    errors = view("project", expansion.view, axes=compact(sd * expansion.fold(uncertainty(linear))))
-    return Fit(
-        mean + sd * solution.intercept,
-        heads,
-        {"kind": "length", "view": errors, "floor": float(sd**2 * linear.noise)},
-        {"form": "curved" if curvature else "linear"},
-        doubted=(solution.weights > DOUBTED)[copies],
-    )
+    seated = seats(pretreatment.fit(rows.readings, rows.axis))
+    first = Lesson(rows, seated[0])
+    # On filters the root did harm on average, as it squares whatever an odd reading gets wrong.
+    scales = scales_for(rows.values)[: 1 if rows.axis.discrete else None]
+    scale = min(scales, key=lambda each: first.cost(each) + ROOT_EVIDENCE * bool(each.squared))
+    lessons = [first, *(Lesson(rows, seat) for seat in seated[1:])]
+    workers: Workers | None = "threads" if len(rows.values) > MOST_TEACHING_ROWS else None
+    members = list(in_parallel(partial(fit_member, scale=scale), lessons, workers))
+    says = _says(members, len(rows.values))
+    weights = np.exp(says @ np.log([member.weights for member in members]))
+    named = {seat.name: member for seat, member in zip(seated, members, strict=True)}
+    return _committee(named, says, scale, (weights > DOUBTED)[copies])

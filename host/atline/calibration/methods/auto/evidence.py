@@ -15,14 +15,12 @@ import numpy as np
 from scipy.linalg import blas, lapack
 from scipy.spatial.distance import cdist
 
+from atline.calibration.methods.auto.suspects import Suspects
 from atline.preparation.parts import Floats, Integers
 
 # The priors here and in `Posterior` are judgements, tried on the sets in docs/accuracy.md.
 INTERCEPT_VARIANCE = 10.0  # This is vague, as the values are standardised.
 JITTER = 1e-7  # on K's diagonal, so that exact data can still be factorised
-# A laboratory value is usually as noisy as the rest, and now and then far noisier.
-INFLATIONS = 10.0 ** np.arange(5)
-INFLATION_ODDS = np.array([0.99, 0.006, 0.002, 0.001, 0.001])
 MOST_STEPS, REWEIGHTED_STEPS = 25, range(1, 10)
 SETTLED_COST, SETTLED_WEIGHTS = 0.02, 0.2  # The search ends when J and log w move less than these.
 
@@ -32,22 +30,13 @@ class Problem:
     features: Floats  # in Fortran order, for BLAS
     values: Floats
     design: Floats
+    suspects: Suspects
     scores: Floats | None = None  # the kernel's inputs
 
 
 def bumps(points: Floats, centres: Floats) -> Floats:
     heights: Floats = np.exp(-0.5 * np.minimum(cdist(points, centres, "sqeuclidean"), 200))
     return heights
-
-
-def noise_weights(residuals: Floats, variances: Floats, noise: float, weights: Floats) -> Floats:
-    """Each row's noise multiplier, given its leave-one-out residual and the variance of that."""
-    mixture = np.maximum(variances - noise * weights, 0)[:, None] + noise * INFLATIONS
-    odds = np.log(INFLATION_ODDS) - 0.5 * (np.log(mixture) + residuals[:, None] ** 2 / mixture)
-    odds = np.exp(odds - odds.max(1, keepdims=True))
-    effective = odds.sum(1) / (odds / mixture).sum(1)
-    multipliers: Floats = np.maximum(1 + (effective - mixture[:, 0]) / noise, 1)
-    return multipliers
 
 
 class Posterior:
@@ -101,8 +90,10 @@ class Posterior:
 
     def reweighted(self) -> tuple["Posterior", float]:
         """Move w halfway, in logarithms, to where the residuals put it; and how far that is."""
-        variances = 1 / self.precisions
-        wanted = noise_weights(self.dual * variances, variances, self.noise, self.weights)
+        suspects = self.problem.suspects
+        white = suspects.sums @ self.whitener.T
+        precisions = np.vecdot(white, white)
+        wanted = suspects.noise_weights(self.dual, precisions, self.noise, self.weights)
         moved = Posterior(self.problem, self.t, np.sqrt(self.weights * wanted), self.signal)
         return moved, float(np.abs(np.log(wanted / self.weights)).max())
 

@@ -54,7 +54,7 @@ def _regions(places: Floats, width: float) -> Floats:
     return scaled
 
 
-@lru_cache(2)
+@lru_cache(4)
 def dictionary(channels: int, discrete: bool, families: int) -> Dictionary:
     """The features of `families` forms of a spectrum (raw, SNV), side by side."""
     if discrete:
