@@ -5,7 +5,7 @@ import importlib
 import os
 from pathlib import Path
 
-HELPERS = {"__init__", "__main__", "common"}
+HELPERS = {"__init__", "__main__", "common", "peers", "sets"}
 
 
 def main():

@@ -1,137 +1,81 @@
-"""RMSEP of every method beside an expert's PLS, on repeated grouped 75/25 splits."""
+"""The RMSEP of `auto`, beside that of an expert's PLS and of release 0.1.0."""
 
 from collections import defaultdict
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
-from sklearn.cross_decomposition import PLSRegression
 
-from atline import cross_validate_pls
-from atline.calibration.assessment import assess
 from atline.calibration.fitting import calibrate, rows_for
-from atline.calibration.methods.base import Mixture
-from atline.calibration.methods.registry import METHODS, fit_recipe, settle
+from atline.calibration.methods.registry import fit_recipe
 from atline.calibration.recipe import CalibrationRecipe
-from atline.calibration.validation import validate_calibration
 from atline.preparation.linalg import rms
-from atline.preparation.pretreat import Pretreatment
 from atline.preparation.training import prepare
-from atline_shared import AtlineError
-from tests.accuracy.common import geometric_mean, in_parallel, load, print_header, print_row, split
+from tests.accuracy.common import geometric_mean, in_parallel, load, print_header, print_row
+from tests.accuracy.peers import expert_pls, released_auto
+from tests.accuracy.sets import LATER, PUBLISHED, RANDOM
+from tests.release import released
 
-CORN = "moisture oil protein starch"
-# Label: the file and its rows, the targets, and whether it counts towards the headline figure.
-SETS = {
-    "Wheat, Kalivas": (("wheat_kalivas",), "moisture protein", True),
-    "Biscuit dough": (("biscuit_dough",), "fat sucrose flour water", True),
-    "Tablets, IDRC": (("tablets_idrc2002_instrument1",), "assay", True),
-    "Tablets, NIR": (("tablets_nir",), "active", True),
-    "Mixtures": (("mixtures_wulfert",), "ethanol water isopropanol", True),
-    "Wheat, Fearn": (("wheat_fearn",), "protein", True),
-    "Mango": (("mango_leaves_as7263_reflectance",), "chlorophyll", True),
-    "Tomato": (("tomato_as7265x",), "lycopene_fw carotene_fw", True),
-    "Tecator": (("tecator",), "fat water protein", False),
-    "Corn m5": (("corn", "instrument=m5"), CORN, False),
-    "Corn mp5": (("corn", "instrument=mp5"), CORN, False),
-    "Wheat, Brown": (("wheat_brown",), "water protein", False),
-    "Mango, raw": (("mango_leaves_as7263_raw",), "chlorophyll", False),
-    "Tablets, Raman": (("tablets_raman",), "active", False),
-    "Sugars, Raman": (("carbs_raman",), "fructose lactose ribose", False),
-}
-SPLITS = 8
+VALIDATED_SPLITS = 2  # An interval takes a whole cross-validation, so only the first few get one.
+MODELS = ("expert", "released", "auto")
 
 
-def expert_pls(rows, readings):
-    """The best of the usual pretreatments and 1 to 20 components, by 10-fold cross-validation."""
-    trials = []
-    for pretreatment in Pretreatment().with_usual_steps(rows.axis):
-        treat = pretreatment.fit(rows.readings, rows.axis)
-        most = min(
-            20, rows.readings.shape[1] - (pretreatment != Pretreatment()), len(rows.values) - 4
-        )
-        held_out = cross_validate_pls(treat(rows.readings), rows.values, rows.folds(), most)
-        errors = np.mean((held_out - rows.values[:, None]) ** 2, 0)
-        trials.append((errors.min(), int(errors.argmin()) + 1, treat))
-    _, components, treat = min(trials, key=lambda trial: trial[0])
-    model = PLSRegression(components, scale=False).fit(treat(rows.readings), rows.values)
-    return model.predict(treat(readings))
-
-
-def one_split(job):
-    label, target, seed = job
-    source, targets, _ = SETS[label]
-    known, new = split(load(*source), seed)
+def one_split(known, new, target, released_values, validated):
+    """Each model's error; and whether each result was accepted, and its interval held."""
+    truth = new.reference(target).values
+    readings, measured = new.readings[np.isfinite(truth)], np.isfinite(truth)
     training = prepare(known)
     rows = rows_for(training, target, training.table.reference(target))
-    amounts = np.column_stack([training.table.reference(name).values for name in targets.split()])
-    place = targets.split().index(target)
-    rows = replace(rows, mixture=Mixture(amounts[np.isfinite(amounts[:, place])], place, None))
-    new = new.take(np.isfinite(new.reference(target).values))
-    truth = new.reference(target).values
-
-    found = assess(rows, CalibrationRecipe("auto"))
-    misses = np.abs(found.fit.predict(new.readings) - truth)
-    widths = found.half_width * found.fit.spreads(new.readings) / found.typical_spread
-    errors = {"expert": rms(expert_pls(rows, new.readings) - truth), "auto": rms(misses)}
-    for method in list(METHODS)[1:]:
-        try:
-            fit = fit_recipe(rows, settle(CalibrationRecipe(method), rows))
-            errors[method] = rms(fit.predict(new.readings) - truth)
-        except AtlineError:
-            errors[method] = np.nan
-    return errors, np.mean(misses <= widths)
+    accepted = held = np.zeros(0, bool)
+    if validated:
+        results = calibrate(known, [target]).file.model.score_many(readings)
+        values, accepted = results.values[target], results.verdicts == "pass"
+        held = np.abs(values - truth[measured]) <= results.observations[0].half_width
+    else:
+        values = fit_recipe(rows, CalibrationRecipe()).predict(readings)
+    predictions = expert_pls(rows, readings), np.array(released_values)[measured], values
+    return [rms(each - truth[measured]) for each in predictions], accepted, held
 
 
-def repeated_splits():
-    print_header(
-        "RMSEP, geometric mean of splits",
-        "Set",
-        "Target",
-        "Expert PLS",
-        *METHODS,
-        "auto / expert",
-        "In interval",
-    )
-    cases = [(label, target) for label in SETS for target in SETS[label][1].split()]
-    results = in_parallel(one_split, [(*case, seed) for case in cases for seed in range(SPLITS)])
-    ratios, coverages = defaultdict(list), defaultdict(list)
-    for label, target in cases:
-        errors, covered = zip(*(next(results) for _ in range(SPLITS)), strict=True)
-        means = {name: geometric_mean([each[name] for each in errors]) for name in errors[0]}
-        ratios[label].append(means["auto"] / means["expert"])
-        coverages[label].append(np.mean(covered))
-        cells = ["–" if np.isnan(error) else f"{error:.3g}" for error in means.values()]
-        print_row(label, target, *cells, f"{ratios[label][-1]:.2f}", f"{np.mean(covered):.1%}")
-
-    print_header(
-        "auto against expert PLS", "Sets", "By set", "By target", "Worst target", "In interval"
-    )
-    for title, labels in [("Headline", [label for label in SETS if SETS[label][2]]), ("All", SETS)]:
-        by_target = [ratio for label in labels for ratio in ratios[label]]
-        by_set = geometric_mean([geometric_mean(ratios[label]) for label in labels])
-        covered = np.mean([share for label in labels for share in coverages[label]])
-        figures = (by_set, geometric_mean(by_target), max(by_target))
-        print_row(title, *(f"{figure:.3f}" for figure in figures), f"{covered:.1%}")
-
-
-def published_split():
-    print_header("Tecator fat, published split", "Method", "RMSEP", "Without repeated spectra")
-    for recipe in (
-        CalibrationRecipe("pcr", components=10),
-        CalibrationRecipe("pls", "search"),
-        CalibrationRecipe("auto"),
-    ):
-        model = calibrate(load("tecator", "set=cal,val"), ["fat"], recipe).file.model
-        found = validate_calibration(model, load("tecator", "set=test")).figures["constituents"][
-            "fat"
+def one_set(environment, data):
+    """For each target: the models' errors, the share accepted, and the share of those held."""
+    table, splits, figures = load(data.file), data.splits(), {}
+    before = released_auto(environment, data.file, data.targets, splits)
+    for target in data.targets:
+        found = [
+            one_split(*map(table.take, pair), target, old[target], place < VALIDATED_SPLITS)
+            for place, (pair, old) in enumerate(zip(splits, before, strict=True))
         ]
-        print_row(
-            recipe.method,
-            f"{found['rmsep']:.3f}",
-            f"{found['rmsep_new']:.3f} ({found['new']} spectra)",
-        )
+        errors, accepted, held = zip(*found, strict=True)
+        accepted, held = np.concatenate(accepted), np.concatenate(held)
+        means = dict(zip(MODELS, map(geometric_mean, np.transpose(errors)), strict=True))
+        figures[target] = means, accepted.mean(), held[accepted].mean() if accepted.any() else None
+    return figures
+
+
+def print_table(title, sets, environment):
+    """Print a row for each target, and yield each set with its ratios to the peers."""
+    heads = "Expert PLS", "0.1.0", "auto", "auto / expert", "Accepted", "In interval"
+    print_header(title, "Set", "Target", *heads)
+    for data, figures in zip(sets, in_parallel(partial(one_set, environment), sets), strict=True):
+        ratios = []
+        for target, (errors, accepted, held) in figures.items():
+            ratios.append([errors["auto"] / errors[peer] for peer in MODELS[:2]])
+            cells = [f"{error:#.3g}" for error in errors.values()] + [f"{ratios[-1][0]:.2f}"]
+            shares = ["–" if share is None else f"{share:.0%}" for share in (accepted, held)]
+            print_row(data.label, target, *cells, *shares)
+        yield data, [geometric_mean(each) for each in np.transpose(ratios)]
 
 
 def main():
-    published_split()
-    repeated_splits()
+    tables = {"Later samples, or another instrument": LATER, "Published splits": PUBLISHED}
+    by_kind = defaultdict(list)
+    with released() as environment:
+        for title, sets in (tables | {"Random splits": RANDOM}).items():
+            for data, ratios in print_table(title, sets, environment):
+                by_kind[data.kind].append((*ratios, data.label))
+    heads = "auto / expert", "auto / 0.1.0", "The two worst against expert PLS"
+    print_header("All splits, by set", "Sets", *heads)
+    for kind, rows in by_kind.items():
+        means = [f"{geometric_mean([row[peer] for row in rows]):.3f}" for peer in (0, 1)]
+        worst = "; ".join(f"{label}: {ratio:.2f}" for ratio, _, label in sorted(rows)[:-3:-1])
+        print_row(f"{len(rows)} of {kind}", *means, worst)
