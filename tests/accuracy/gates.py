@@ -5,11 +5,15 @@ import numpy as np
 from atline.classification.roc import area_under_roc
 from atline.conformity.fitting import conform
 from atline.data import read_table
-from atline.gates.recipe import GateRecipe
+from atline.gates.fitting import fit_gate
+from atline.gates.recipe import GATE_COVERAGE, GateRecipe
 from atline.preparation import groups as grouping
-from atline.preparation.parts import snv
+from atline.preparation.parts import OPS, snv
 from atline.preparation.pretreat import Pretreatment
-from atline.preparation.training import RowSettings
+from atline.preparation.training import RowSettings, prepare
+from atline_shared.gate import Gate
+from atline_shared.views import Views
+from tests.accuracy.common import load
 from tests.support import TECATOR, dataset
 
 SPLITS = 120  # for each set, shared among its targets
@@ -17,6 +21,15 @@ MOST_SAMPLES = 40
 GATES = ["depth", "abd", "infimal", "simca"]
 METHODS = [*GATES, "ddsimca"]
 CURVES = ["oregano", "tablets_nir", "tecator", "olive_oil_ftir", "kneading"]
+CALIBRATION_ROUNDS = 5
+CALIBRATION_SETS = [
+    "biscuit_dough", "carbs_raman", "cassava", "corn:instrument=m5", "corn:instrument=mp5",
+    "corn:instrument=mp6", "fishoil_raman", "fruit_dry_matter", "mango_leaves_as7263_raw",
+    "mango_leaves_as7263_reflectance", "mixtures_wulfert", "soil_nirsoil", "sugarcane_micronir1700",
+    "sugarcane_nirone", "sugarcane_nirscan", "sugarcane_scio", "tablets_idrc2002_instrument1",
+    "tablets_idrc2002_instrument2", "tablets_nir", "tablets_raman", "tecator", "tomato_as7265x",
+    "wheat_brown", "wheat_fearn", "wheat_kalivas", "wheat_kernels",
+]  # fmt: skip
 
 
 def targets(name):
@@ -113,6 +126,24 @@ def figures(name, method, count=SPLITS, pretreat="none", group="sample", seed=0)
     return 100 * np.mean(rows, 0)
 
 
+def quarters(table):
+    """Tables to train on and to test. Every sample is tested equally often, as a few are odd."""
+    groups = prepare(table, RowSettings(screen=False)).groups
+    for seed in range(CALIBRATION_ROUNDS):
+        folds = np.random.default_rng(seed).permutation(groups.max() + 1)[groups] % 4
+        yield from ((table.take(folds != fold), table.take(folds == fold)) for fold in range(4))
+
+
+def calibration_acceptance(name):
+    """The percentage of unseen genuine spectra that a calibration's gate accepts."""
+    accepted = []
+    for known, new in quarters(load(*name.split(":"))):
+        views, recipe = Views(OPS), GateRecipe(coverage=GATE_COVERAGE)
+        gate = Gate(fit_gate(prepare(known), recipe, "outlier").part, views)
+        accepted.append(gate.measure(views.of(new.readings))[0] <= gate.limit)
+    return 100 * np.vstack(accepted).mean()
+
+
 def _row(title, cells):
     cells = cells + ["–"] * (len(METHODS) - len(cells))
     print(f"| {title} | " + " | ".join(cells) + " |", flush=True)
@@ -135,11 +166,17 @@ def main():
     _row("Narrow peaks rejected, mean", [f"{each[3]:.1f}" for each in means])
     _rates("olive_fatty_acids", [figures("olive_fatty_acids", method) for method in METHODS])
     # Each split leaves only ten genuine tablets to test, so this set gets more of them.
-    raman = [figures("tablets_raman", method, 4 * SPLITS) for method in METHODS]
+    by_default = ["auto", *METHODS[1:]]
+    raman = [figures("tablets_raman", method, 2 * SPLITS) for method in by_default]
     _rates("tablets_raman", raman, 1)
     _row("Narrow peaks rejected, Raman", [f"{each[3]:.1f}" for each in raman])
-    corrected = [figures("tablets_raman", gate, SPLITS // 3, "despike,baseline") for gate in GATES]
+    corrected = [
+        figures("tablets_raman", gate, SPLITS // 3, "despike,baseline") for gate in by_default[:-1]
+    ]
     _rates("tablets_raman, despike,baseline", corrected, 1)
     for name in ("tablets_raman", "tablets_nir"):
-        found = [figures(name, method, group="batch") for method in METHODS]
+        found = [figures(name, method, group="batch") for method in by_default]
         _rates(f"{name}, a new batch", found)
+    print("\n| Set | Genuine spectra accepted at 99% |\n|---|---|")
+    for name in CALIBRATION_SETS:
+        print(f"| {name} | {calibration_acceptance(name):.1f} |", flush=True)

@@ -3,7 +3,8 @@ import pytest
 from scipy import stats
 
 from atline.conformity.fitting import conform
-from atline.gates.limit import predictive_limit
+from atline.gates.limit import borne_out_limit, lowest_limit, predictive_limit
+from atline.gates.recipe import GateRecipe
 from tests.host.tables import mixtures, tecator
 
 
@@ -41,3 +42,27 @@ def test_spectra_without_noise_still_give_a_gate_that_tolerates_rounding():
     table = mixtures(noise=0)
     verdicts = conform(table).model.score_many(table.readings.round(8)).verdicts
     assert np.mean(verdicts == "pass") > 0.9
+
+
+def test_a_gate_makes_room_for_what_its_own_references_often_show():
+    def with_rays(table):
+        random = np.random.default_rng(len(table))
+        rows = np.arange(0, len(table), 12)
+        table.readings[rows, random.integers(5, 295, len(rows))] += 0.1
+        return table
+
+    model = conform(with_rays(mixtures(150, 300)), GateRecipe(coverage=0.99)).model
+    new = with_rays(mixtures(400, 300, seed=9)).readings
+    assert np.mean(model.score_many(new).verdicts == "pass") > 0.95
+    foreign_band = 0.3 * np.exp(-0.5 * ((np.arange(300) - 150) / 8) ** 2)
+    assert set(model.score_many(new + foreign_band).verdicts) == {"fail"}
+
+
+def test_one_bad_sample_cannot_raise_the_lowest_limit():
+    scores, folds = np.append(np.linspace(0, 1, 27), [50, 51, 52]), np.arange(30) // 3
+    assert lowest_limit(scores, folds, 0.99) == 1
+
+
+def test_a_few_foreign_references_cannot_open_the_gate():
+    scores = np.append(stats.norm.ppf(np.linspace(0.01, 0.99, 57)), [40, 50, 60])
+    assert predictive_limit(scores, 0.99) < borne_out_limit(scores, np.arange(60), 0.99) < 10

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -142,10 +143,31 @@ def test_a_rejection_names_the_variable():
     assert model.gate.band["high"] == pytest.approx(readings.max(0))
 
 
-def test_a_raman_axis_gets_the_raman_form():
-    readings = mixtures().readings
-    assert conform(table_of(readings, np.linspace(200, 3200, 60))).gate.part["raman"]
-    assert not conform(table_of(readings, np.linspace(400, 4000, 60))).gate.part["raman"]
+@pytest.mark.parametrize(
+    ("first", "last", "unit", "gate", "expected"),
+    [
+        (200, 3600, "", None, "raman"),
+        (200, 1800, "cm-1", None, "raman"),
+        (200, 3600, "cm-1", "depth", "depth"),
+        (250, 2500, "", "raman", "raman"),
+        (250, 2500, "", None, "depth"),
+        (0, 3647, "", None, "depth"),
+        (400, 4000, "cm-1", None, "depth"),
+    ],
+)
+def test_only_a_sure_raman_axis_gets_the_raman_form_unasked(first, last, unit, gate, expected):
+    table = replace(table_of(mixtures().readings, np.linspace(first, last, 60)), unit=unit)
+    part = conform(table, GateRecipe.of(gate=gate)).gate.part
+    assert (part["method"], part["raman"]) == (expected, expected == "raman")
+
+
+def test_the_infimal_gate_keeps_its_coverage_on_whole_numbers():
+    def rejected(seed):
+        known, new = np.split(np.random.default_rng(seed).poisson(20, (460, 8)) * 1.0, [60])
+        model = conform(table_of(known), GateRecipe("infimal")).model
+        return np.mean(model.score_many(new).verdicts != "pass")
+
+    assert 0.01 < np.mean([rejected(seed) for seed in range(12)]) < 0.07
 
 
 def test_a_spike_fails_unless_it_is_removed():

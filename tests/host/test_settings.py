@@ -68,7 +68,7 @@ def test_every_choice_is_implemented():
     assert set(CalibrationRecipe.declared()["method"].choices) == set(registry.METHODS)
     assert set(CalibrationRecipe.declared()["basis"].choices) == set(BASES)
     assert set(ClassifierRecipe.declared()["method"].choices) == set(rules.METHODS)
-    assert set(GateRecipe.declared()["gate"].choices) == set(GATES)
+    assert set(GateRecipe.declared()["gate"].choices) == {"auto", *GATES}
 
 
 @pytest.mark.parametrize(

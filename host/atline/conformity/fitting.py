@@ -44,7 +44,7 @@ def conform(
     training = prepare(pretreatment.crop(table), selection)
     fitted = fit_gate(training, recipe, "fail", pretreatment)
     classes = classes_in(training.table)
-    about = training.about(recipe.gate)
+    about = training.about(fitted.part["method"])
     about |= {"pretreat": str(pretreatment), "classes": classes}
     # The gate itself records its method and coverage.
     about["recipe"] = {k: v for k, v in asdict(recipe).items() if k not in ("gate", "coverage")}

@@ -60,7 +60,7 @@ class Outlier:
 def outliers(table: Table, group: str | None, pretreatment: Pretreatment) -> list[Outlier]:
     """Gross spectra, then those that the depth gate rejects, the least deep first."""
     training = prepare(table, RowSettings(group or "sample"))
-    fitted = fit_gate(training, GateRecipe("depth", GATE_COVERAGE), "outlier", pretreatment)
+    fitted = fit_gate(training, GateRecipe(coverage=GATE_COVERAGE), "outlier", pretreatment)
     views = Views(OPS)
     gate = Gate(fitted.part, views, table.channels, table.unit)
     scores = in_blocks(lambda block: gate.measure(views.of(block)), training.readings)[0][:, 0]

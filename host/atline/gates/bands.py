@@ -3,7 +3,7 @@
 import numpy as np
 
 from atline.gates.base import LIMIT_TOLERANCE, Limited, References, standardise
-from atline.gates.limit import beta_limit, log_normal_limit
+from atline.gates.limit import beta_limit, log_normal_limit, lowest_limit
 from atline.gates.recipe import GateRecipe
 from atline.preparation.linalg import evenly_spaced
 from atline.preparation.parts import READING, Floats, Integers, Mask, compact, run_distances
@@ -64,5 +64,9 @@ def infimal_gate(references: References, recipe: GateRecipe) -> Limited:
     # cannot pass 1, so a curve that is outside everywhere must fail whatever the coverage.
     points = seen.shape[1]
     step = 1 / (points + 1)
-    limit = step * float(np.clip(round(beta_limit(scores, recipe.coverage) / step), 1, points))
+    nearest = round(beta_limit(scores, recipe.coverage) / step)
+    # With few channels or many ties, one step holds so many scores that no beta distribution can
+    # say on which side it belongs. The held-out scores decide.
+    fewest = np.ceil(lowest_limit(scores, references.folds, recipe.coverage) / step)
+    limit = step * float(np.clip(max(nearest, fewest), 1, points))
     return Limited([distance(seen, normalised)], limit, 4 * step, scores)

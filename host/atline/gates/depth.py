@@ -18,7 +18,7 @@ from atline.gates.base import (
     own_variance,
     standardise,
 )
-from atline.gates.limit import predictive_limit, student_fit
+from atline.gates.limit import borne_out_limit, student_fit, tail_excess
 from atline.gates.recipe import GateRecipe
 from atline.preparation.linalg import evenly_spaced, some_axes
 from atline.preparation.parts import (
@@ -51,10 +51,14 @@ Aspects = list[tuple[View, Fitter, float]]
 
 
 def looks_like_raman(table: Table) -> bool:
-    """Whether the axis starts nearer 0 than an infrared one does, and runs past a visible one."""
+    """Whether the axis can only be a Raman shift, which starts nearer 0 than an infrared one."""
     if table.discrete or table.unit == "nm":
         return False
-    return float(table.channels[0]) < 350 and 1500 <= float(table.channels[-1]) <= 4500
+    first, last = float(table.channels[0]), float(table.channels[-1])
+    if table.unit:
+        return first < 350 and 1500 <= last <= 4500
+    # Bare numbers may be nanometres, which instruments take up to 3300, or may count the pixels.
+    return first < 350 and first not in (0, 1) and 3300 < last <= 4500
 
 
 def _gaussian(sigma: float) -> tuple[Floats, Floats]:
@@ -113,13 +117,22 @@ def _peak(seen: Floats, source: View, least_level_sd: float) -> Peak:
     return {"kind": "peak", "view": view("scale", centred, gain=compact(variance**-0.5))}
 
 
+def _sigma(channels: int) -> float:
+    """The width of the filters, in channels."""
+    return max(min(2, channels / 50), channels / 350)
+
+
+def amount_and_shape(channels: int, source: View) -> list[View]:
+    """A curve's broad slope, which grows with the amount, and its fine slope, which does not."""
+    sigma = _sigma(channels)
+    amount = _derivative(source, min(3 * sigma, channels / 16), 1)
+    return [amount, view("snv", _derivative(source, sigma, 1))]
+
+
 def _curve_aspects(readings: Floats, source: View, raman: bool) -> Aspects:
     treated = see(source, readings)
-    channels = treated.shape[1]
-    sigma = max(min(2, channels / 50), channels / 350)
-    normalised = view("snv", source)
-    amount = _derivative(source, min(3 * sigma, channels / 16), 1)
-    shape = view("snv", _derivative(source, sigma, 1))
+    sigma, normalised = _sigma(treated.shape[1]), view("snv", source)
+    amount, shape = amount_and_shape(treated.shape[1], source)
     curvature = _derivative(normalised, 1.5 * sigma, 2)
     peaks = view("join", _high_pass(normalised, 1.5 * sigma), view("mean", source))
     peak = partial(_peak, least_level_sd=0.01 * treated.std(1).mean())
@@ -174,10 +187,15 @@ def depth_gate(references: References, recipe: GateRecipe, raman: bool = False) 
         _placed(fit(seen, wanted), readings.shape[1], seen.shape[1]) for wanted, fit, seen in views
     ]
     location, scale = student_fit(held_out)
+    allowances = np.array(handicaps, float)
+    if distances[-1]["kind"] == "peak":
+        # Where cosmic rays make genuine spectra fail the peak, it counts for less. Widening the
+        # limit for them would blunt the other distances too.
+        excess = tail_excess(held_out[:, -1], references.folds, recipe.coverage)
+        allowances[-1] = max(allowances[-1], excess)
     # Raman distances are skewed, and a row that helps to set its own scale hides part of that.
     centres, scales = _without_each(held_out) if raman else (location, scale)
-    scores = join_distances(held_out, centres + scales * handicaps, scales, OPS)[:, 0]
-    joining = location + scale * handicaps, scale
-    return Limited(
-        distances, predictive_limit(scores, recipe.coverage), SCORE_TOLERANCE, scores, joining
-    )
+    scores = join_distances(held_out, centres + scales * allowances, scales, OPS)[:, 0]
+    limit = borne_out_limit(scores, references.folds, recipe.coverage)
+    joining = location + scale * allowances, scale
+    return Limited(distances, limit, SCORE_TOLERANCE, scores, joining)

@@ -50,22 +50,23 @@ def fit_gate(
 ) -> FittedGate:
     """A gate that should accept the recipe's `coverage` of new, genuine spectra."""
     method = recipe.gate
+    if method == "auto":
+        method = "raman" if looks_like_raman(training.table) else "depth"
     if method == "raman" and training.table.discrete:
         raise AtlineError("the raman gate needs a curve; use ", Option("gate", "depth"))
-    raman = method == "raman" or (method == "depth" and looks_like_raman(training.table))
     rows = evenly_spaced(len(training.readings), MOST_SPECTRA)
     groups, readings = training.groups[rows], training.readings[rows]
     folds = grouping.deal(groups if can_hold_out(groups) else rows, most_folds)
     treated = (pretreatment or Pretreatment()).fit(readings, Axis.of(training.table))
-    fit = GATES["raman" if raman else method]
-    gate = fit(References(readings, folds, training.table.discrete, treated.view), recipe)
+    references = References(readings, folds, training.table.discrete, treated.view)
+    gate = GATES[method](references, recipe)
     low, high = training.readings.min(0), training.readings.max(0)
     part: GatePart = {
         "distances": gate.distances,
         "limit": gate.limit,
         "tolerance": gate.tolerance,
         "method": method,
-        "raman": raman,
+        "raman": method == "raman",
         "coverage": recipe.coverage,
         "verdict": verdict,
         "band": {"low": compact(low), "high": compact(high)},

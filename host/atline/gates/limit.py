@@ -4,12 +4,14 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import betainc, betaln, expit, logit, stdtr, stdtrit
 
-from atline.preparation.parts import Floats
+from atline.preparation.parts import Floats, Integers
 from atline_shared.distances import FLOOR
 
 # Tails this heavy let one odd reference neither widen the limit nor be taken for impossible.
 DEGREES = 4  # of Student's distribution; the customary choice for a robust fit
 REWEIGHTINGS = 15  # A judgement: the fit has settled by then.
+MOST_EXCESS = 2  # times the share that should be rejected; a judgement of what chance explains
+MOST_WIDENING = 5  # A limit rises at most to where so many times fewer should fail; a judgement
 
 
 def student_fit(scores: Floats) -> tuple[Floats, Floats]:
@@ -43,6 +45,40 @@ def predictive_limit(scores: Floats, coverage: float) -> float:
         return coverage - float(np.average(below, None, posterior))
 
     return float(brentq(shortfall, centre - 1e3 * spread, centre + 1e3 * spread))
+
+
+def lowest_limit(scores: Floats, folds: Integers, coverage: float) -> float:
+    """The limit below which the held-out scores themselves would belie the coverage.
+
+    Real material has more odd samples than any formula expects. The worst fold has no say, so
+    that one bad reference cannot open the gate.
+    """
+    others = scores[folds != folds[scores.argmax()]]
+    rejected = min(MOST_EXCESS * int((1 - coverage) * len(others)), len(others) - 1)
+    return float(np.sort(others)[-1 - rejected])
+
+
+def tail_excess(scores: Floats, folds: Integers, coverage: float) -> float:
+    """By how many of its scales a Student distribution falls short of the lowest limit."""
+    location, scale = student_fit(scores)
+    reach = (lowest_limit(scores, folds, coverage) - location) / scale
+    return max(float(reach - stdtrit(DEGREES, coverage)), 0.0)
+
+
+def borne_out_limit(scores: Floats, folds: Integers, coverage: float) -> float:
+    """The predictive limit, raised if the scores belie it.
+
+    The rise is bounded, or a few foreign references would open the gate to anything.
+    """
+    bounds = coverage, 1 - (1 - coverage) / MOST_WIDENING
+    low, high = (predictive_limit(scores, share) for share in bounds)
+    return min(max(lowest_limit(scores, folds, coverage), low), high)
+
+
+def rank_limit(scores: Floats, coverage: float) -> float:
+    """The lowest score that covers a new one, whatever their distribution. It may be infinite."""
+    rank = int(np.ceil((len(scores) + 1) * coverage))
+    return float(np.append(np.sort(scores), np.inf)[rank - 1])
 
 
 def log_normal_limit(scores: Floats, coverage: float) -> float:

@@ -13,9 +13,9 @@ class GateRecipe(Recipe):
     """A gate and its settings. Only a conformity model lets its user set the last."""
 
     gate: Annotated[
-        Literal["depth", "abd", "infimal", "simca", "raman"],
-        Setting("How unlike spectra are recognised."),
-    ] = "depth"
+        Literal["auto", "depth", "abd", "infimal", "simca", "raman"],
+        Setting("How unlike spectra are recognised. auto is depth, or raman on a Raman axis."),
+    ] = "auto"
     coverage: Annotated[
         float, Setting("The share of good material to accept.", low=0.5, high=0.9999)
     ] = 0.95
