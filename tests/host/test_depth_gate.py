@@ -66,3 +66,11 @@ def test_one_bad_sample_cannot_raise_the_lowest_limit():
 def test_a_few_foreign_references_cannot_open_the_gate():
     scores = np.append(stats.norm.ppf(np.linspace(0.01, 0.99, 57)), [40, 50, 60])
     assert predictive_limit(scores, 0.99) < borne_out_limit(scores, np.arange(60), 0.99) < 10
+
+
+def test_as_many_rejections_as_chance_explains_leave_the_limit_alone():
+    usual = stats.norm.ppf(np.linspace(0.01, 0.99, 170))
+    for odd, raised in [(4, False), (7, True)]:
+        scores = np.append(usual, [4.5] * odd)
+        limit = borne_out_limit(scores, np.arange(len(scores)) % 40, 0.99)
+        assert limit == (4.5 if raised else predictive_limit(scores, 0.99))

@@ -122,17 +122,17 @@ def _sigma(channels: int) -> float:
     return max(min(2, channels / 50), channels / 350)
 
 
-def amount_and_shape(channels: int, source: View) -> list[View]:
-    """A curve's broad slope, which grows with the amount, and its fine slope, which does not."""
+def outline_and_shape(channels: int, source: View) -> list[View]:
+    """The smoothed curve, and its slope with the offset and the gain taken out."""
     sigma = _sigma(channels)
-    amount = _derivative(source, min(3 * sigma, channels / 16), 1)
-    return [amount, view("snv", _derivative(source, sigma, 1))]
+    return [_smooth(source, sigma), view("snv", _derivative(source, sigma, 1))]
 
 
 def _curve_aspects(readings: Floats, source: View, raman: bool) -> Aspects:
     treated = see(source, readings)
     sigma, normalised = _sigma(treated.shape[1]), view("snv", source)
-    amount, shape = amount_and_shape(treated.shape[1], source)
+    outline, shape = outline_and_shape(treated.shape[1], source)
+    amount = _derivative(source, min(3 * sigma, treated.shape[1] / 16), 1)
     curvature = _derivative(normalised, 1.5 * sigma, 2)
     peaks = view("join", _high_pass(normalised, 1.5 * sigma), view("mean", source))
     peak = partial(_peak, least_level_sd=0.01 * treated.std(1).mean())
@@ -140,7 +140,7 @@ def _curve_aspects(readings: Floats, source: View, raman: bool) -> Aspects:
     if raman:
         # The laser lights a small spot, so band heights vary from one tablet to the next. The
         # broad background, which every derivative removes, tells products apart better.
-        broad = (_smooth(source, sigma), partial(scaled, ridge_share=RAMAN_RIDGE_SHARE), 0)
+        broad = (outline, partial(scaled, ridge_share=RAMAN_RIDGE_SHARE), 0)
         return [broad, (shape, _modal, 2), (curvature, _modal, 2), (peaks, peak, 2)]
     # A largest-of-many score is noisy, so the peak counts for less.
     return [(amount, scaled, 0), (shape, _modal, 0), (curvature, _modal, 0), (peaks, peak, 1)]

@@ -1,8 +1,9 @@
 """Bayesian predictive limits for held-out scores."""
 
+from collections.abc import Callable
+
 import numpy as np
-from scipy.optimize import brentq
-from scipy.special import betainc, betaln, expit, logit, stdtr, stdtrit
+from scipy.special import betainc, betaln, expit, logit, softmax, stdtr, stdtrit
 
 from atline.preparation.parts import Floats, Integers
 from atline_shared.distances import FLOOR
@@ -10,8 +11,20 @@ from atline_shared.distances import FLOOR
 # Tails this heavy let one odd reference neither widen the limit nor be taken for impossible.
 DEGREES = 4  # of Student's distribution; the customary choice for a robust fit
 REWEIGHTINGS = 15  # A judgement: the fit has settled by then.
-MOST_EXCESS = 2  # times the share that should be rejected; a judgement of what chance explains
+HALVINGS = 36  # These find a limit to a ten-millionth of the scores' spread.
+BY_CHANCE = 2  # SDs by which a count of rejections may pass its expectation; the customary number
 MOST_WIDENING = 5  # A limit rises at most to where so many times fewer should fail; a judgement
+
+
+def _quantile(below: Callable[[float], float], coverage: float, low: float, high: float) -> float:
+    """Where a distribution function reaches the coverage, by bisection.
+
+    Importing scipy's solvers would take longer than fitting a small gate.
+    """
+    for _ in range(HALVINGS):
+        middle = (low + high) / 2
+        low, high = (middle, high) if below(middle) < coverage else (low, middle)
+    return float(high)
 
 
 def student_fit(scores: Floats) -> tuple[Floats, Floats]:
@@ -38,13 +51,12 @@ def predictive_limit(scores: Floats, coverage: float) -> float:
     standard = (scores[:, None, None] - locations) / scales
     log_likelihood = -(DEGREES + 1) / 2 * np.log1p(standard**2 / DEGREES).sum(0)
     log_likelihood -= len(scores) * np.log(scales)
-    posterior = np.exp(log_likelihood - log_likelihood.max())
+    posterior = softmax(log_likelihood)
 
-    def shortfall(limit: float) -> float:
-        below = stdtr(DEGREES, (limit - locations) / scales)
-        return coverage - float(np.average(below, None, posterior))
+    def below(limit: float) -> float:
+        return float(np.vdot(stdtr(DEGREES, (limit - locations) / scales), posterior))
 
-    return float(brentq(shortfall, centre - 1e3 * spread, centre + 1e3 * spread))
+    return _quantile(below, coverage, float(centre - 1e3 * spread), float(centre + 1e3 * spread))
 
 
 def lowest_limit(scores: Floats, folds: Integers, coverage: float) -> float:
@@ -54,7 +66,8 @@ def lowest_limit(scores: Floats, folds: Integers, coverage: float) -> float:
     that one bad reference cannot open the gate.
     """
     others = scores[folds != folds[scores.argmax()]]
-    rejected = min(MOST_EXCESS * int((1 - coverage) * len(others)), len(others) - 1)
+    expected = int((1 - coverage) * len(others))
+    rejected = min(int(expected + BY_CHANCE * np.sqrt(expected)), len(others) - 1)
     return float(np.sort(others)[-1 - rejected])
 
 
@@ -100,5 +113,5 @@ def beta_limit(shares: Floats, coverage: float) -> float:
     a, b = means * precisions, (1 - means) * precisions
     log_likelihood = a * np.log(shares).sum() + b * np.log1p(-shares).sum()
     log_likelihood -= len(shares) * betaln(a, b)
-    posterior = np.exp(log_likelihood - log_likelihood.max())
-    return float(brentq(lambda x: np.average(betainc(a, b, x), None, posterior) - coverage, 0, 1))
+    posterior = softmax(log_likelihood)
+    return _quantile(lambda x: float(np.vdot(betainc(a, b, x), posterior)), coverage, 0, 1)
