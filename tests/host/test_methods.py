@@ -3,6 +3,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from scipy.interpolate import BSpline
 from sklearn.decomposition import PCA
 from sklearn.feature_selection import SequentialFeatureSelector
 from sklearn.linear_model import LinearRegression
@@ -14,7 +15,7 @@ from atline.calibration.fitting import calibrate
 from atline.calibration.methods import subsets
 from atline.calibration.methods.registry import fit_recipe
 from atline.calibration.recipe import CalibrationRecipe
-from atline.preparation.bases import coordinates
+from atline.preparation.bases import coordinates, cubic_splines
 from atline.preparation.linalg import rms
 from atline.preparation.mixtures import references_of
 from atline.preparation.parts import see
@@ -227,3 +228,11 @@ def test_a_doubtful_equation_is_refused(text):
 def test_a_setting_that_the_method_would_ignore_is_refused():
     with pytest.raises(AtlineError, match="`constraint` is for mlr, not pls"):
         calibrate(tecator(), ["fat"], CalibrationRecipe("pls", constraint="origin"))
+
+
+@pytest.mark.parametrize("size", [4, 5, 23])
+def test_cubic_splines_equal_scipys(size):
+    knots = np.pad(np.linspace(0, 1, size - 2), 3, "edge")
+    points = np.r_[knots, np.random.default_rng(0).uniform(size=50)]
+    expected = BSpline.design_matrix(points, knots, 3).toarray()
+    assert cubic_splines(points, size) == pytest.approx(expected, abs=1e-14)

@@ -31,13 +31,26 @@ def _quadrature(intervals: int) -> tuple[Floats, Floats]:
     return nodes.ravel(), np.tile(weights / 2 / intervals, intervals)
 
 
-def _bspline(t: Floats, size: int) -> Basis:
-    from scipy.interpolate import BSpline
+def cubic_splines(x: Floats, size: int) -> Floats:
+    """Points × B-splines on even knots from 0 to 1, by the recurrence of Cox and de Boor.
 
+    Importing scipy's splines would take a fifth of the time that a small classifier needs.
+    """
     knots = np.pad(np.linspace(0, 1, size - 2), 3, "edge")
+    last = np.minimum(knots.searchsorted(x, "right") - 1, size - 1)[:, None]
+    heights = np.ones((len(x), 1))  # of the splines that are not zero at each point
+    for degree in (1, 2, 3):
+        starts = last + np.arange(1 - degree, 1)
+        rising = heights * (x[:, None] - knots[starts]) / (knots[starts + degree] - knots[starts])
+        heights = np.pad(heights - rising, [(0, 0), (0, 1)]) + np.pad(rising, [(0, 0), (1, 0)])
+    values = np.zeros((len(x), size))
+    np.put_along_axis(values, last + np.arange(-3, 1), heights, 1)
+    return values
+
+
+def _bspline(t: Floats, size: int) -> Basis:
     nodes, weights = _quadrature(size - 3)
-    at_nodes = BSpline.design_matrix(nodes, knots, 3).toarray()
-    values = BSpline.design_matrix(t, knots, 3).toarray()
+    values, at_nodes = cubic_splines(t, size), cubic_splines(nodes, size)
     return Basis(values, at_nodes.T * weights @ at_nodes, _second_differences(size))
 
 
