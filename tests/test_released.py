@@ -117,7 +117,7 @@ def test_constants_with_no_range_give_their_values_but_never_a_pass():
     then, now = parsed(EXPECTED["commands"][UNRANGED]), parsed(output(UNRANGED))
     assert "pass" in [row["verdict"] for row in then]
     for old, new in zip(then, now, strict=True):
-        assert new["fat"] == pytest.approx(old["fat"], 1e-9)
+        assert_holds(new["fat"], old["fat"])
         assert new["verdict"] == old["verdict"].replace("pass", "warn")
         assert new["verdict"] == "fault" or "range_unknown" in new["codes"]
 
