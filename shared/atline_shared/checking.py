@@ -12,6 +12,7 @@ import numpy as np
 
 from atline_shared.batch import measure_rows
 from atline_shared.classifier import PROBABILITY
+from atline_shared.constituent import DISTURBANCES
 from atline_shared.counts import spline_weights
 from atline_shared.errors import AtlineError
 from atline_shared.header import (
@@ -96,7 +97,7 @@ def _whole(header: Header) -> Demands:
 def _constituent(part: ConstituentPart, fitted: bool) -> Demands:
     name, record = part["name"], ConstituentRecord.__annotations__.keys() if fitted else set()
     yield part["validation"].keys() == record, f"the validation of {name} must be whole"
-    guarded = part["spread_limit"] or "disturbance" in part
+    guarded = part["spread_limit"] or part.keys() & DISTURBANCES.keys()
     yield part["spread"] or not guarded, f"{name} must have a spread"
     ends = [end for key in (part["spec"], part["warn"], part["range"]) for end in key or () if end]
     steps = [end * 10.0 ** part["decimals"] for end in [*ends, part["half_width"] or 0]]

@@ -6,14 +6,21 @@ from atline_shared.verdicts import Observation
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
+    from typing import Any
 
     from atline_shared.header import ConstituentPart, Limits
-    from atline_shared.hints import Array, Checks, Number
+    from atline_shared.hints import Array, Checks, Measure, Number
     from atline_shared.views import Views
 
 INFINITY = float("inf")
 # How far a self-test may be off: in the spread, and in the disturbance over its limit. Judgements.
 SPREAD_TOLERANCE, DISTURBANCE_TOLERANCE = 0.01, 0.05
+# Each check that a constituent may have, and the words for it when it is past its limit.
+DISTURBANCES = {
+    "disturbance": "noise or an odd channel in the reading may have moved {0} by {1}",
+    "drift": "a change in gain, wavelength or one filter may have moved {0} by {1}",
+    "conditions": "the temperature or packing may be beyond what {0} was calibrated for",
+}
 
 
 class Constituent:
@@ -27,12 +34,16 @@ class Constituent:
         self.half_width, self.spread_limit = part["half_width"], part["spread_limit"]
         self.equation = Equation(part, views)
         self.tolerances = [part["tolerance"]]
-        self.disturbance = part.get("disturbance")
         if part["spread"]:
             self.tolerances.append(SPREAD_TOLERANCE)
-        if self.disturbance:
-            self._disturbance = build_head(self.disturbance["head"], views)
-            self.tolerances.append(DISTURBANCE_TOLERANCE * self.disturbance["limit"])
+        self.disturbances: list[tuple[float, str]] = []  # each one's limit, and its words
+        self._gauges: list[tuple[Measure, float]] = []
+        for key in sorted(DISTURBANCES):  # MicroPython keeps no order in a dictionary.
+            check: Any = part.get(key)
+            if check:
+                self.disturbances.append((check["limit"], DISTURBANCES[key]))
+                self._gauges.append((build_head(check["head"], views), check["gain"]))
+                self.tolerances.append(DISTURBANCE_TOLERANCE * check["limit"])
 
     def _in_steps(self, limits: "Limits | None") -> "tuple[float, float] | None":
         if limits is None:
@@ -54,8 +65,8 @@ class Constituent:
 
     def measure(self, seen: "list[Array]") -> "list[Number]":
         numbers = self.equation.measure(seen)
-        if self.disturbance:
-            numbers.append(self._disturbance(seen) * self.disturbance["gain"])
+        for head, gain in self._gauges:
+            numbers.append(head(seen) * gain)
         return numbers
 
     def observe(self, numbers: "Sequence[Number]") -> "Estimate":
@@ -67,17 +78,13 @@ class Estimate(Observation):
 
     `value` and `half_width` may be adjusted before judging, but `predicted` stays the model's own.
     `spread` is the predictive SD, as a multiple of that of a typical held-out sample.
-    `disturbance` is how far whatever is strange in the reading may have moved the value.
+    `disturbances` say how far whatever is strange in the reading may have moved the value.
     """
 
     def __init__(
-        self,
-        constituent: Constituent,
-        value: "Number",
-        spread: "Number" = 1.0,
-        disturbance: "Number" = 0.0,
+        self, constituent: Constituent, value: "Number", spread: "Number" = 1.0, *found: "Number"
     ) -> None:
-        self.disturbance = disturbance
+        self.disturbances = found
         self.constituent, self.name, self.spread = constituent, constituent.name, spread
         self.value = self.predicted = value
         self.half_width = constituent.half_width
@@ -98,8 +105,10 @@ class Estimate(Observation):
             yield False, "range_unknown", self._range_unknown
         if constituent.spread_limit:
             yield self.spread <= constituent.spread_limit, "uncertain", self._too_unsure
-        if constituent.disturbance:
-            yield self.disturbance <= constituent.disturbance["limit"], "disturbed", self._disturbed
+        calm: Any = True
+        for found, (limit, _) in zip(self.disturbances, constituent.disturbances):
+            calm = calm & (found <= limit)
+        yield calm, "disturbed", self._disturbed
         if constituent.spec_steps:
             low, high = constituent.spec_steps
             steps = constituent.steps(self.value)
@@ -125,8 +134,10 @@ class Estimate(Observation):
         return f"{self.name} is {self.spread:.1f} times as uncertain as usual"
 
     def _disturbed(self) -> str:
-        effect = self.constituent.text(self.disturbance)
-        return f"noise or an odd channel in the reading may have moved {self.name} by {effect}"
+        """The words of the check that is furthest past its limit."""
+        checks = zip(self.disturbances, self.constituent.disturbances)
+        _, found, words = max([(found / limit, found, words) for found, (limit, words) in checks])
+        return words.format(self.name, self.constituent.text(found))
 
     def _nearest(self, limits: "Limits | None") -> float:
         ends = [end for end in limits or () if end is not None]

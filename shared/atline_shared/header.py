@@ -159,7 +159,13 @@ class EquationPart(TypedDict):
     squared: NotRequired[Squared]
 
 
-class ConstituentPart(EquationPart):
+class Disturbances(TypedDict, total=False):
+    disturbance: Disturbance
+    drift: Disturbance
+    conditions: Disturbance
+
+
+class ConstituentPart(EquationPart, Disturbances):
     name: str
     unit: str
     decimals: Annotated[int, between(0, 300)]  # 10 to this power must be a float.
@@ -168,7 +174,6 @@ class ConstituentPart(EquationPart):
     warn: Annotated[Limits, _ORDERED] | None
     range: Annotated[tuple[float, float], _ORDERED] | None
     spread_limit: Positive | None
-    disturbance: NotRequired[Disturbance]
     tolerance: Positive
     chosen: Choices
     validation: ConstituentRecord

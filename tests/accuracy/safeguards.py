@@ -15,7 +15,7 @@ from atline.preparation.training import RowSettings
 from atline.routine.filters import through_filters
 from tests.accuracy.common import in_parallel, load, print_header, print_row, split
 
-SPLITS = 6
+SPLITS = 24  # With six, a cell of 5% was uncertain by up to four points.
 METHODS = ("auto", "pls")
 WHEAT_FILTERS = (1445, 1680, 1722, 1734, 1759, 1778, 1818, 1940, 1982, 2100)
 WHEAT_FILTERS += (2139, 2180, 2190, 2208, 2230, 2270, 2310, 2336, 2348)
@@ -172,6 +172,7 @@ def one_trial(job):
 def main():
     titles = [f"{method}, {'filters' if filters else 'full'}" for filters, method in COLUMNS]
     print_header("Safeguards, % over splits", "Set", "Case", "Figure", *titles)
+    silent = []
     for label in SETS:
         jobs = [(label, *column, seed) for column in COLUMNS for seed in range(SPLITS)]
         figures = defaultdict(list)
@@ -181,3 +182,5 @@ def main():
         for key, values in figures.items():
             means = np.reshape(values, (len(COLUMNS), -1)).mean(1)
             print_row(label, *key, *(f"{100 * mean:.1f}" for mean in means))
+            silent += list(means) if key[1] == "silent" else []
+    print(f"\nThe silent cells have a mean of {np.mean(silent):.2%}, and reach {max(silent):.1%}.")

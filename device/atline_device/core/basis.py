@@ -148,7 +148,7 @@ class Basis:
         # Typed constants may say nothing of the moisture's scale, so then each value must show it.
         self._unproven = stored is None and not (self.moisture.range or self.moisture.unit)
         # The value as it is answers for whether the reading can be trusted.
-        trusted = {"range": (-INFINITY, INFINITY), "spread_limit": None, "disturbance": None}
+        trusted = {"range": (-INFINITY, INFINITY), "spread_limit": None, "disturbances": ()}
         self._pairs = [
             (variant(each, not moved), variant(each, moved, name=each.name + suffix, **trusted))
             for each in chosen

@@ -1,58 +1,174 @@
-"""A check for disturbances that are too small for the gate, but that this model amplifies.
+"""Checks for disturbances that are too small for the gate, but that this model amplifies.
 
-A model with slopes b turns channel noise of SD s into an error of SD s|b|. So noise is harmful
-from s² = (RMSECV / |b|)², called the ridge here. Along directions in which the calibration varied
-less than that, whatever a new spectrum shows is disturbance. Its size there estimates s.
+A model with slopes b turns channel noise of SD s into an error of SD s|b|, so noise is harmful
+from s = RMSECV / |b|. Along directions in which the calibration varied less than that, whatever a
+new spectrum shows is disturbance. A fault whose direction is known can be seen sooner: least
+squares, weighted by what the calibration varied in, estimates how much of it a spectrum holds.
 """
+
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from atline.calibration.assessment import Assessment
-from atline.preparation.linalg import evenly_spaced, principal_axes
+from atline.calibration.methods.base import Fit, Rows
+from atline.preparation import groups as grouping
+from atline.preparation.linalg import evenly_spaced, principal_axes, rms
 from atline.preparation.parts import Floats, compact, run_heads, see, view
 from atline.preparation.pretreat import Pretreatment
-from atline_shared.header import Disturbance, Length, View
+from atline_shared.header import Disturbance, Disturbances, Length, View
 
 # These are judgements. docs/accuracy.md gives the faults that get through with them.
 MOST_AXES, MOST_SPECTRA = 30, 1000  # They bound the file's size, and the time to fit.
 LEAST_KNOWN = 0.1  # An axis that would be removed by a smaller share is not stored.
-HARMFUL = 1.0  # the disturbance's effect, in RMSECVs
-UNUSUAL = 1.5  # times what 19 in 20 held-out spectra stay under
+QUIET = 0.55  # of harmful noise's SD. The noise check looks where the spectra varied less.
+HARMLESS_NOISE, HARMLESS_DRIFT, EXPECTED_DRIFT = 0.8, 1.0, 2.0  # effects, in RMSECVs
+UNUSUAL_NOISE, UNUSUAL_DRIFT = 1.4, 1.5  # times what 19 in 20 held-out spectra stay under
+BEYOND_REPEATS = 1.25  # times the furthest held-out spectrum
+FEWEST_REPEATED = 5  # samples, to show how repeats differ
+STEP = 1e-5  # of a fault, which is small enough to give a slope
+
+# A head, and the gain that gives it a unit.
+Gauge = tuple[Length, float]
 
 
-def _head(readings: Floats, source: View, ridge: float) -> tuple[Length, float]:
-    """A head for the length of what the known axes leave, and the root of its degrees of freedom.
+class Variation:
+    """The axes along which some spectra varied, each known as far as it exceeds a noise."""
 
-    Each axis is removed as far as its variance exceeds the ridge.
-    """
-    readings = see(source, readings)
-    centre = readings.mean(0)
-    axes, squares = principal_axes(readings - centre, MOST_AXES, 1e-14)
-    known = squares / (squares + ridge * (len(readings) - 1))
-    needed = (known > LEAST_KNOWN) | (known == known.max())
-    left = view("centre", source, centre=centre)
-    left = view("remove", left, axes=compact(axes[needed] * np.sqrt(known[needed, None])))
-    degrees = len(centre) - np.sum(1 - (1 - known[needed]) ** 2)
-    return {"kind": "length", "view": left, "floor": 0.0}, np.sqrt(max(float(degrees), 0.5))
+    def __init__(self, rows: Rows, source: View, noise_sd: float) -> None:
+        readings = see(source, rows.readings)
+        self.centre, self.replicates = readings.mean(0), rows.replicates
+        self.deviations = readings - self.centre
+        self.view = view("centre", source, centre=self.centre)
+        self.ridge = noise_sd**2
+        axes, squares = principal_axes(self.deviations, MOST_AXES, 1e-14)
+        known = squares / (squares + self.ridge * (len(readings) - 1))
+        needed = (known > LEAST_KNOWN) | (known == known.max())
+        self.known = known[needed]
+        self.axes = axes[needed] * np.sqrt(self.known[:, None])
+
+    def weighted(self, directions: Floats) -> Floats:
+        """Each row times the inverse of the spectra's covariance, to which the ridge is added."""
+        left: Floats = directions - directions @ self.axes.T @ self.axes
+        return left / self.ridge
+
+    def length(self, op: str, axes: Floats) -> Length:
+        return {"kind": "length", "view": view(op, self.view, axes=compact(axes)), "floor": 0.0}
 
 
-def disturbance_check(found: Assessment, repairs: Pretreatment) -> Disturbance:
-    """A head, the gain that turns it into the constituent's units, and the limit in those units.
+def _noise(seen: Variation, amplification: float) -> Gauge:
+    """The effect of noise of the size that the known axes leave."""
+    degrees = len(seen.centre) - np.sum(1 - (1 - seen.known) ** 2)
+    return seen.length("remove", seen.axes), amplification / np.sqrt(max(float(degrees), 0.5))
+
+
+def _beside_its_snv(source: View, rows: Rows) -> View:
+    """Filters leave few directions for a fault to show in, and their SNV adds to those."""
+    channels = rows.axis.channels
+    if not rows.axis.discrete or len(channels) < 3 or isinstance(channels[0], str):
+        return source
+    contrast = np.full(len(channels), see(source, rows.readings).std(1).mean())
+    return view("join", source, view("scale", view("snv", source), gain=contrast))
+
+
+def _changes(rows: Rows) -> Iterator[Floats]:
+    """What a change of gain, a shift of wavelength and each odd filter do to the readings."""
+    readings, axis = rows.readings, rows.axis
+    yield readings
+    if len(axis.channels) > 1 and not isinstance(axis.channels[0], str):
+        yield np.gradient(readings, axis.positions("a shift"), axis=1)
+    if axis.discrete and len(axis.channels) <= MOST_AXES:
+        yield from np.diag(readings.std(0))
+
+
+def _faults(fit: Fit, rows: Rows, source: View) -> tuple[Floats, Floats]:
+    """The mean direction of each usual fault in a view, and its typical effect on the value."""
+    centre, values = see(source, rows.readings).mean(0), fit.predict(rows.readings)
+    moved = [rows.readings + STEP * change for change in _changes(rows)]
+    directions = [see(source, readings).mean(0) - centre for readings in moved]
+    effects = [rms(fit.predict(readings) - values) for readings in moved]
+    return np.array(directions) / STEP, np.array(effects) / STEP
+
+
+def _drift(seen: Variation, directions: Floats, effects: Floats, expected: float) -> Gauge:
+    """The likely effect of each fault, if effects of the `expected` size do occur."""
+    weighted = seen.weighted(directions)
+    precisions = np.vecdot(weighted, directions) + (effects / expected) ** 2 + 1e-300
+    return seen.length("project", weighted * (effects / precisions)[:, None]), 1.0
+
+
+def _unusual_drift(rows: Rows) -> float:
+    """Filters hide most of a fault, so their limit is as close as the samples' number allows."""
+    close = 1.05 + 1.2 / grouping.count(rows.groups) ** 0.5
+    return float(close) if rows.axis.discrete else UNUSUAL_DRIFT
+
+
+def _repeat_weights(seen: Variation) -> Floats:
+    """From a spectrum to its place, in SDs, along the main way in which repeats differed."""
+    samples = grouping.number(seen.replicates)
+    within = seen.deviations - grouping.means(seen.deviations, samples)[samples]
+    weights = seen.weighted(principal_axes(within, 1)[0])
+    return weights / float(np.std(seen.deviations @ weights.T))
+
+
+def _conditions(seen: Variation) -> Gauge:
+    return seen.length("project", _repeat_weights(seen)), 1.0
+
+
+def _repeated(rows: Rows) -> int:
+    """The number of samples that were measured more than once, and not just copied."""
+    distinct = np.unique(grouping.equal_rows(rows.readings), return_index=True)[1]
+    return int(np.sum(np.bincount(rows.replicates[distinct]) > 1))
+
+
+class _Trials:
+    """The variation of all rows in a view, and that of each fold beside its held-out readings."""
+
+    def __init__(self, rows: Rows, source: View, noise_sd: float) -> None:
+        self.whole = Variation(rows, source, noise_sd)
+        self._folds = [
+            (Variation(train, source, noise_sd), rows.readings[out]) for train, out in rows.splits()
+        ]
+
+    def check(
+        self, gauge: Callable[[Variation], Gauge], limit: Callable[[Floats], float]
+    ) -> Disturbance:
+        held_out = []
+        for seen, readings in self._folds:
+            head, gain = gauge(seen)
+            held_out.append(gain * run_heads([head], readings))
+        head, gain = gauge(self.whole)
+        return {"gain": gain, "head": head, "limit": float(limit(np.vstack(held_out)))}
+
+
+def disturbance_checks(found: Assessment, repairs: Pretreatment) -> Disturbances:
+    """Each check, with its limit set by held-out spectra.
 
     What `repairs` take out of a spectrum, such as a spike, is no disturbance.
     """
     rows = found.rows.take(evenly_spaced(len(found.predicted), MOST_SPECTRA))
-    source = repairs.fit(rows.readings, rows.axis).view
+    source, rmsecv = repairs.fit(rows.readings, rows.axis).view, found.resolution
     amplification = float(np.linalg.norm(found.sensitivities)) + 1e-100
-    ridge = (found.resolution / amplification) ** 2
-    held_out = np.empty(len(rows.values))
-    for train, out in rows.splits():
-        head, root = _head(train.readings, source, ridge)
-        held_out[out] = run_heads([head], rows.readings[out])[:, 0] / root
-    usual = amplification * float(np.quantile(held_out, 0.95))
-    head, root = _head(rows.readings, source, ridge)
-    return {
-        "gain": amplification / root,
-        "head": head,
-        "limit": max(HARMFUL * found.resolution, UNUSUAL * usual),
+    harmful_sd, wider = rmsecv / amplification, _beside_its_snv(source, rows)
+    plain = _Trials(rows, source, QUIET * harmful_sd)
+    widened = plain if wider is source else _Trials(rows, wider, harmful_sd)
+
+    def limit(harmless: float, unusual: float) -> Callable[[Floats], float]:
+        return lambda effects: max(harmless * rmsecv, unusual * float(np.quantile(effects, 0.95)))
+
+    faults = _faults(found.fit, rows, wider)
+    checks: Disturbances = {
+        "disturbance": plain.check(
+            lambda seen: _noise(seen, amplification), limit(HARMLESS_NOISE, UNUSUAL_NOISE)
+        ),
+        "drift": widened.check(
+            lambda seen: _drift(seen, *faults, EXPECTED_DRIFT * rmsecv),
+            limit(HARMLESS_DRIFT, _unusual_drift(rows)),
+        ),
     }
+    if min(_repeated(train) for train, _ in rows.splits()) >= FEWEST_REPEATED:
+        by_noise = harmful_sd * float(np.linalg.norm(_repeat_weights(plain.whole)))
+        checks["conditions"] = plain.check(
+            _conditions, lambda places: max(by_noise, BEYOND_REPEATS * places.max())
+        )
+    return checks

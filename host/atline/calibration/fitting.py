@@ -8,7 +8,7 @@ import numpy as np
 
 from atline.calibration.agreement import ALPHA, agreement
 from atline.calibration.assessment import PROVISIONAL_BELOW, Assessment, assess_each
-from atline.calibration.disturbance import disturbance_check
+from atline.calibration.disturbance import disturbance_checks
 from atline.calibration.methods.base import Mixture, Rows
 from atline.calibration.recipe import CalibrationRecipe
 from atline.data import Reference, Table
@@ -138,7 +138,7 @@ def _constituent(
         "range": (float(trusted.min()), float(trusted.max())),
         **fit.equation(found.typical_spread),
         "spread_limit": SPREAD_LIMIT,
-        "disturbance": disturbance_check(found, repairs),
+        **disturbance_checks(found, repairs),
         "half_width": found.half_width,
         "tolerance": VALUE_TOLERANCE * found.resolution,
         "chosen": fit.chosen,
