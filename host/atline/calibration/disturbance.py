@@ -25,7 +25,9 @@ QUIET = 0.55  # of harmful noise's SD. The noise check looks where the spectra v
 HARMLESS_NOISE, HARMLESS_DRIFT, EXPECTED_DRIFT = 0.8, 1.0, 2.0  # effects, in RMSECVs
 UNUSUAL_NOISE, UNUSUAL_DRIFT = 1.4, 1.5  # times what 19 in 20 held-out spectra stay under
 BEYOND_REPEATS = 1.25  # times the furthest held-out spectrum
-FEWEST_REPEATED = 5  # samples, to show how repeats differ
+FEWEST_REPEATS = 5  # spectra beyond each sample's first, to show how repeats differ
+WRONG = 3.0  # RMSECVs
+FEWEST_TO_CROSS_CHECK = 10  # channels. With fewer, a closer limit only held more good samples.
 STEP = 1e-5  # of a fault, which is small enough to give a slope
 
 # A head, and the gain that gives it a unit.
@@ -97,17 +99,32 @@ def _drift(seen: Variation, directions: Floats, effects: Floats, expected: float
     return seen.length("project", weighted * (effects / precisions)[:, None]), 1.0
 
 
-def _unusual_drift(rows: Rows) -> float:
-    """Filters hide most of a fault, so their limit is as close as the samples' number allows."""
-    close = 1.05 + 1.2 / grouping.count(rows.groups) ** 0.5
-    return float(close) if rows.axis.discrete else UNUSUAL_DRIFT
+def _noise_limit(held_out: Floats, rmsecv: float) -> float:
+    return max(HARMLESS_NOISE * rmsecv, UNUSUAL_NOISE * float(np.quantile(held_out, 0.95)))
+
+
+def _drift_limit(held_out: Floats, rmsecv: float, rows: Rows) -> float:
+    """If the usual margin would let a wrong value pass, it shrinks as far as the samples allow."""
+    usual = float(np.quantile(held_out, 0.95))
+    limit = UNUSUAL_DRIFT * usual
+    if len(rows.axis.channels) >= FEWEST_TO_CROSS_CHECK:
+        closest = usual * (1.05 + 1.2 / np.sqrt(grouping.count(rows.groups)))
+        limit = min(limit, max(closest, WRONG * rmsecv))
+    return max(HARMLESS_DRIFT * rmsecv, limit)
+
+
+def _repeat_axis(seen: Variation) -> tuple[Floats, float]:
+    """The main direction in which repeats of a sample differed, and their variance along it."""
+    samples = grouping.number(seen.replicates)
+    within = seen.deviations - grouping.means(seen.deviations, samples)[samples]
+    axis, squares = principal_axes(within, 1)
+    degrees = len(samples) - grouping.count(samples)
+    return axis, float(squares.sum()) / degrees if degrees >= FEWEST_REPEATS else 0.0
 
 
 def _repeat_weights(seen: Variation) -> Floats:
-    """From a spectrum to its place, in SDs, along the main way in which repeats differed."""
-    samples = grouping.number(seen.replicates)
-    within = seen.deviations - grouping.means(seen.deviations, samples)[samples]
-    weights = seen.weighted(principal_axes(within, 1)[0])
+    """From a spectrum to its place along the repeats' axis, in SDs."""
+    weights = seen.weighted(_repeat_axis(seen)[0])
     return weights / float(np.std(seen.deviations @ weights.T))
 
 
@@ -115,18 +132,12 @@ def _conditions(seen: Variation) -> Gauge:
     return seen.length("project", _repeat_weights(seen)), 1.0
 
 
-def _repeated(rows: Rows) -> int:
-    """The number of samples that were measured more than once, and not just copied."""
-    distinct = np.unique(grouping.equal_rows(rows.readings), return_index=True)[1]
-    return int(np.sum(np.bincount(rows.replicates[distinct]) > 1))
-
-
 class _Trials:
     """The variation of all rows in a view, and that of each fold beside its held-out readings."""
 
     def __init__(self, rows: Rows, source: View, noise_sd: float) -> None:
         self.whole = Variation(rows, source, noise_sd)
-        self._folds = [
+        self.folds = [
             (Variation(train, source, noise_sd), rows.readings[out]) for train, out in rows.splits()
         ]
 
@@ -134,7 +145,7 @@ class _Trials:
         self, gauge: Callable[[Variation], Gauge], limit: Callable[[Floats], float]
     ) -> Disturbance:
         held_out = []
-        for seen, readings in self._folds:
+        for seen, readings in self.folds:
             head, gain = gauge(seen)
             held_out.append(gain * run_heads([head], readings))
         head, gain = gauge(self.whole)
@@ -153,20 +164,18 @@ def disturbance_checks(found: Assessment, repairs: Pretreatment) -> Disturbances
     plain = _Trials(rows, source, QUIET * harmful_sd)
     widened = plain if wider is source else _Trials(rows, wider, harmful_sd)
 
-    def limit(harmless: float, unusual: float) -> Callable[[Floats], float]:
-        return lambda effects: max(harmless * rmsecv, unusual * float(np.quantile(effects, 0.95)))
-
     faults = _faults(found.fit, rows, wider)
     checks: Disturbances = {
         "disturbance": plain.check(
-            lambda seen: _noise(seen, amplification), limit(HARMLESS_NOISE, UNUSUAL_NOISE)
+            lambda seen: _noise(seen, amplification), lambda sizes: _noise_limit(sizes, rmsecv)
         ),
         "drift": widened.check(
             lambda seen: _drift(seen, *faults, EXPECTED_DRIFT * rmsecv),
-            limit(HARMLESS_DRIFT, _unusual_drift(rows)),
+            lambda sizes: _drift_limit(sizes, rmsecv, rows),
         ),
     }
-    if min(_repeated(train) for train, _ in rows.splits()) >= FEWEST_REPEATED:
+    # Repeats that differ by no more than harmless noise show no condition of measurement.
+    if all(_repeat_axis(seen)[1] > harmful_sd**2 for seen, _ in plain.folds):
         by_noise = harmful_sd * float(np.linalg.norm(_repeat_weights(plain.whole)))
         checks["conditions"] = plain.check(
             _conditions, lambda places: max(by_noise, BEYOND_REPEATS * places.max())
