@@ -78,7 +78,7 @@ def test_repacks_do_not_hide_a_wrong_laboratory_value(packs, method):
     names = np.repeat(np.arange(50), packs)
     table = table_of(readings, sample=names, y=np.repeat(values, packs))
     part = calibrate(table, ["y"], CalibrationRecipe(method)).file.model.header["constituents"][0]
-    assert {row["sample"] for row in part["validation"]["distrusted"]} == {"12", "30"}
+    assert [row["sample"] for row in part["validation"]["distrusted"]] == ["12", "30"]
     assert part["range"][1] < 10.3
     assert part["half_width"] < 0.3 or method == "pls"
 

@@ -22,7 +22,7 @@ from atline_shared.header import Disturbance, Disturbances, Length, View
 MOST_AXES, MOST_SPECTRA = 30, 1000  # They bound the file's size, and the time to fit.
 LEAST_KNOWN = 0.1  # An axis that would be removed by a smaller share is not stored.
 QUIET = 0.55  # of harmful noise's SD. The noise check looks where the spectra varied less.
-HARMLESS_NOISE, HARMLESS_DRIFT, EXPECTED_DRIFT = 0.8, 1.0, 2.0  # effects, in RMSECVs
+HARMLESS_NOISE, HARMLESS_DRIFT, EXPECTED_DRIFT = 0.8, 1.5, 2.0  # effects, in RMSECVs
 UNUSUAL_NOISE, UNUSUAL_DRIFT = 1.4, 1.5  # times what 19 in 20 held-out spectra stay under
 BEYOND_REPEATS = 1.25  # times the furthest held-out spectrum
 FEWEST_REPEATS = 5  # spectra beyond each sample's first, to show how repeats differ
@@ -160,20 +160,21 @@ def disturbance_checks(found: Assessment, repairs: Pretreatment) -> Disturbances
     rows = found.rows.take(evenly_spaced(len(found.predicted), MOST_SPECTRA))
     source, rmsecv = repairs.fit(rows.readings, rows.axis).view, found.resolution
     amplification = float(np.linalg.norm(found.sensitivities)) + 1e-100
-    harmful_sd, wider = rmsecv / amplification, _beside_its_snv(source, rows)
+    harmful_sd = rmsecv / amplification
     plain = _Trials(rows, source, QUIET * harmful_sd)
-    widened = plain if wider is source else _Trials(rows, wider, harmful_sd)
-
-    faults = _faults(found.fit, rows, wider)
     checks: Disturbances = {
         "disturbance": plain.check(
             lambda seen: _noise(seen, amplification), lambda sizes: _noise_limit(sizes, rmsecv)
-        ),
-        "drift": widened.check(
+        )
+    }
+    if not found.fit.dissent:  # Drift makes a committee's members disagree, which its spread shows.
+        wider = _beside_its_snv(source, rows)
+        trials = plain if wider is source else _Trials(rows, wider, harmful_sd)
+        faults = _faults(found.fit, rows, wider)
+        checks["drift"] = trials.check(
             lambda seen: _drift(seen, *faults, EXPECTED_DRIFT * rmsecv),
             lambda sizes: _drift_limit(sizes, rmsecv, rows),
-        ),
-    }
+        )
     # Repeats that differ by no more than harmless noise show no condition of measurement.
     if all(_repeat_axis(seen)[1] > harmful_sd**2 for seen, _ in plain.folds):
         by_noise = harmful_sd * float(np.linalg.norm(_repeat_weights(plain.whole)))

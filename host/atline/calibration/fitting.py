@@ -103,9 +103,11 @@ def _warned_share(part: ConstituentPart, found: Assessment) -> float | None:
 
 def _record(found: Assessment, reference: Reference, names: list[str]) -> ConstituentRecord:
     samples = list(compress(names, np.isfinite(reference.values)))
-    values, predicted = found.rows.values, found.predicted
+    suspects: dict[tuple[str, float], list[float]] = {}  # Repacks share one laboratory value.
+    for row in np.flatnonzero(found.distrusted):
+        suspects.setdefault((samples[row], found.rows.values[row]), []).append(found.predicted[row])
     return {
-        "spectra": len(predicted),
+        "spectra": len(samples),
         "samples": found.samples,
         "rmsecv": found.rmsecv,
         "rmsecv_trusted": found.rmsecv_trusted,
@@ -114,8 +116,8 @@ def _record(found: Assessment, reference: Reference, names: list[str]) -> Consti
         "provisional": found.provisional,
         "parameters": found.fit.parameters,
         "distrusted": [
-            {"sample": samples[row], "reference": values[row], "predicted": predicted[row]}
-            for row in np.flatnonzero(found.distrusted)
+            {"sample": sample, "reference": value, "predicted": float(np.mean(predicted))}
+            for (sample, value), predicted in suspects.items()
         ],
         "without_value": len(reference.skipped),
         "no_value": [

@@ -84,6 +84,8 @@ def _remarks(facts: Json) -> Iterator[Note]:
             f"{name}: {facts['without_value']} row(s) have no laboratory value, and were left out"
             + (f": {cells}." if cells else ".")
         )
+    if facts["chosen"].get("scale") == "square root":
+        yield Note(f"{name}: the interval is that of a typical value, and grows with the value.")
     if facts.get("distrusted"):
         suspects = listing(
             f"{row['sample']} (lab {row['reference']:.4g}, predicted {row['predicted']:.4g})"

@@ -65,7 +65,9 @@ def _committee(members: dict[str, Member], says: Floats, scale: Scale, doubted: 
     chosen = {"form": "curved" if any(member.curved for member in heard) else "linear"}
     if len(members) > 1:
         named = (f"{name} {say:.0%}" for name, say in zip(members, says, strict=True) if say)
-        chosen |= {"scale": scale.name, "members": " + ".join(named)}
+        chosen["members"] = " + ".join(named)
+    if scale.squared:
+        chosen["scale"] = scale.name
     return Fit(
         float(shares @ [member.intercept for member in heard]),
         [_weighted(head, say) for m, say in zip(heard, shares, strict=True) for head in m.heads],
