@@ -111,6 +111,14 @@ def _classifier(part: ClassifierPart) -> Demands:
     yield accept is None or (accept and set(accept) <= set(classes)), "accept must name classes"
     lists: list[Sized] = [record["confusion"], *record["confusion"], record["auc"], record["slip"]]
     yield set(map(len, lists)) == {len(classes)}, "each class must have a record"
+    if likeness := part.get("likeness"):
+        depths = likeness["depths"]
+        lists = [likeness["locations"], *(each["counts"] for each in depths)]
+        yield set(map(len, lists)) == {len(classes)}, "each class must have a likeness"
+        widths = set(map(len, [likeness["scale"], *likeness["locations"]]))
+        yield widths == {len(depths)}, "each depth must have its location and scale"
+        whole = all(sum(each["counts"]) == len(each["references"]) for each in depths)
+        yield whole, "each reference must have its class"
 
 
 def _counts(part: CountsPart) -> Demands:

@@ -1,6 +1,7 @@
 """A classifier: which of the known classes a spectrum belongs to, and how probably."""
 
 from atline_shared.heads import closeness
+from atline_shared.likeness import ClassScore, Likeness
 from atline_shared.verdicts import Observation
 
 TYPE_CHECKING = False
@@ -24,14 +25,22 @@ def _linear(part: "LinearRule", ops: "Ops") -> "Evidence":
     return lambda scores: scores + part["intercepts"]
 
 
-def _neighbours(part: "NeighboursRule", ops: "Ops") -> "Evidence":
-    """A vote that fades to nothing at the next neighbour out, so that ties decide nothing."""
+def neighbour_weights(squares: "Array", count: int, floor: float, ops: "Ops") -> "Array":
+    """Weights that fade to nothing at the next neighbour out, so that ties decide nothing."""
+    reach = ops.ranked(squares, count) * 1.01 + floor
+    weights = ops.positive((squares - reach) * -1)
+    return weights / ops.total(weights)
 
+
+def evidence_of_vote(shares: "Array", ops: "Ops") -> "Array":
+    return ops.log(shares + DOUBT)
+
+
+def _neighbours(part: "NeighboursRule", ops: "Ops") -> "Evidence":
     def neighbours(scores: "Array") -> "Array":
         squares = ops.distances(scores, part["centres"])
-        reach = ops.ranked(squares, part["count"]) * 1.01 + part["floor"]
-        weights = ops.positive((squares - reach) * -1)
-        return ops.log((weights / ops.total(weights)).dot(part["members"].T) + DOUBT)
+        weights = neighbour_weights(squares, part["count"], part["floor"], ops)
+        return evidence_of_vote(weights.dot(part["members"].T), ops)
 
     return neighbours
 
@@ -40,7 +49,7 @@ def _kernel(part: "KernelRule", ops: "Ops") -> "Evidence":
     def kernel(scores: "Array") -> "Array":
         squares = ops.distances(scores, part["centres"])
         weights = closeness(squares, part["bandwidth"], part["floor"], ops)
-        return ops.log(weights.dot(part["members"].T) + DOUBT)
+        return evidence_of_vote(weights.dot(part["members"].T), ops)
 
     return kernel
 
@@ -68,7 +77,7 @@ def _likeliest(probabilities: "Sequence[Number]") -> "tuple[Number, Number]":
 
 
 class Classifier:
-    """A classifier, which measures the probability of every class."""
+    """A classifier, which measures the probability of every class, and any likeness to each."""
 
     def __init__(self, part: "ClassifierPart", views: "Views") -> None:
         self.name, self.classes = part["name"], part["classes"]
@@ -77,16 +86,22 @@ class Classifier:
         self._view, self._ops = views.add(part["view"]), views.ops
         self._rule = RULES[part["rule"]["kind"]](part["rule"], views.ops)
         self._sharpness = part["sharpness"]
+        self.likeness = Likeness(part["likeness"], views) if "likeness" in part else None
+        if self.likeness:
+            self.tolerances += self.likeness.tolerances
 
     def measure(self, seen: "list[Array]") -> "list[Number]":
         evidence = self._rule(seen[self._view]) * self._sharpness
-        return self._ops.items(softmax(evidence, self._ops))
+        numbers = self._ops.items(softmax(evidence, self._ops))
+        return numbers + self.likeness.measure(seen) if self.likeness else numbers
 
-    def observe(self, numbers: "Sequence[Number]") -> "Identity":
-        return Identity(self, numbers)
-
-    def observe_probability(self, numbers: "Sequence[Number]") -> "Probability":
-        return Probability(self, numbers)
+    def observe(self, numbers: "Sequence[Number]") -> "list[Observation]":
+        probabilities, scores = numbers[: len(self.classes)], numbers[len(self.classes) :]
+        identity = Identity(self, probabilities)
+        found: list[Observation] = [identity, Probability(self, probabilities)]
+        if self.likeness:
+            found.append(ClassScore(identity, scores, self.likeness.limit))
+        return found
 
 
 class Identity(Observation):

@@ -2,6 +2,8 @@
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from atline_shared import header
     from atline_shared.hints import Array, Measure, Measures, Number, Ops
     from atline_shared.views import Views
@@ -10,22 +12,33 @@ if TYPE_CHECKING:
 FLOOR = 1e-3  # It is a judgement, and part of the file format.
 
 
-def _modal(part: "header.Modal", view: int, ops: "Ops") -> "Measure":
-    """Modal depth: a soft minimum of the whitened squared distances to the references."""
+def to_references(
+    part: "header.Modal | header.ClassDepths", ops: "Ops"
+) -> "Callable[[Array], Array]":
+    """What gives a view's whitened squared distance to each reference."""
     axes, columns = part["axes"], part["axes"].T
     gain, ridge, references = part["gain"], part["ridge"], part["references"]
 
-    def modal(seen: "list[Array]") -> "Number":
-        scores = seen[view].dot(columns)
-        residual = seen[view] - scores.dot(axes)
+    def squares(centred: "Array") -> "Array":
+        scores = centred.dot(columns)
+        residual = centred - scores.dot(axes)
         outside = ops.dot(residual, residual) / ridge + FLOOR
-        squares = ops.distances(scores * gain, references) + outside
-        # Relative to the nearest, so that the cubes stay within 32 bits.
-        nearest = ops.smallest(squares)
-        nearness = nearest / squares
-        return ops.log(nearest) - ops.log(ops.mean(nearness * nearness * nearness)) / 3
+        return ops.distances(scores * gain, references) + outside
 
-    return modal
+    return squares
+
+
+def modal_depth(squares: "Array", ops: "Ops") -> "Number":
+    """A soft minimum of the squared distances to some references."""
+    # Relative to the nearest, so that the cubes stay within 32 bits.
+    nearest = ops.smallest(squares)
+    nearness = nearest / squares
+    return ops.log(nearest) - ops.log(ops.mean(nearness * nearness * nearness)) / 3
+
+
+def _modal(part: "header.Modal", view: int, ops: "Ops") -> "Measure":
+    squares = to_references(part, ops)
+    return lambda seen: modal_depth(squares(seen[view]), ops)
 
 
 def _peak(part: "header.Peak", view: int, ops: "Ops") -> "Measure":

@@ -26,7 +26,8 @@ class Gate:
     def __init__(
         self, part: "GatePart", views: "Views", channels: "Sequence[Any]" = (), unit: str = ""
     ) -> None:
-        self.method, self.coverage = part["method"], part["coverage"]
+        # atline 0.1.0 recorded the Raman form as depth, if it chose that form by itself.
+        self.method, self.coverage = "raman" if part["raman"] else part["method"], part["coverage"]
         self.limit, self.verdict = part["limit"], part["verdict"]
         self.code: Code = "unlike_calibration" if self.verdict == OUTLIER else "not_conforming"
         # The lowest and the highest training reading in each channel, for drawing.

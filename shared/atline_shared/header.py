@@ -111,12 +111,13 @@ class Infimal(_Placed):
 
 Distance = Modal | Peak | Simca | Band | Infimal
 Envelope = TypedDict("Envelope", {"low": Vector, "high": Vector})
+_Scales = Annotated[Vector, Must(lambda a: (a > 0).all(), "above 0")]
 
 
 class GatePart(TypedDict):
     distances: Annotated[list[Distance], Must(bool, "one or more")]
     location: NotRequired[Vector]  # These two join several distances.
-    scale: NotRequired[Annotated[Vector, Must(lambda a: (a > 0).all(), "above 0")]]
+    scale: NotRequired[_Scales]
     limit: float
     verdict: Literal["fail", "outlier"]
     tolerance: Positive
@@ -196,12 +197,32 @@ class KernelRule(Voters):
 RulePart = LinearRule | NeighboursRule | KernelRule
 
 
+class ClassDepths(_Subspace):
+    references: Matrix
+    counts: list[Natural]  # how many of those rows each class has, in turn
+
+
+class LikenessPart(TypedDict):
+    depths: Annotated[list[ClassDepths], Must(bool, "one or more")]
+    locations: Matrix  # classes × depths
+    scale: _Scales
+    limit: float
+    tolerance: Positive
+
+
+LikenessRecord = TypedDict("LikenessRecord", {"coverage": Share, "held_out_accepted": Share})
+# The share of untaught classes' spectra that would go on, and its upper bound at 95%.
+StrangerRisk = TypedDict("StrangerRisk", {"share": Share, "at_most": Share})
+
+
 class ClassifierRecord(TypedDict):
     """How a classifier fared in cross-validation. Each list has an item for each class."""
 
     confusion: list[list[Count]]
     auc: list[Share]
     slip: list[Share | None]
+    likeness: NotRequired[LikenessRecord]
+    stranger_risk: NotRequired[StrangerRisk | None]
     error: Share
     error_of_guessing: Share
     unsure: Share
@@ -218,6 +239,7 @@ class ClassifierPart(TypedDict):
     view: View
     rule: RulePart
     sharpness: Positive
+    likeness: NotRequired[LikenessPart]  # atline 0.1.0 wrote none.
     accept: list[str] | None
     sure: Share
     chosen: Choices

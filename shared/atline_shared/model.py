@@ -20,7 +20,7 @@ except ImportError:
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
+    from collections.abc import Sequence
     from typing import Any
 
     from atline_shared.batch import Results
@@ -81,13 +81,11 @@ class Model:
         self.tolerances = [float("inf")]
         parts: list[Constituent | Classifier | Gate] = list(self.constituents)
         self._parts = parts + [part for part in (self.classifier, self.gate) if part]
-        self._observers: list[tuple[Callable[[Sequence[Number]], Observation], int, int]] = []
+        self._runs: list[tuple[Constituent | Classifier | Gate, int, int]] = []
         for part in self._parts:
             start = len(self.tolerances)
             self.tolerances += part.tolerances
-            self._observers.append((part.observe, start, len(self.tolerances)))
-            if part is self.classifier:
-                self._observers.append((part.observe_probability, start, len(self.tolerances)))
+            self._runs.append((part, start, len(self.tolerances)))
         self.measure = ops.quietly(self._measure)
 
     def _measure(self, reading: "Array") -> "list[Number]":
@@ -98,7 +96,11 @@ class Model:
         return numbers
 
     def observe(self, numbers: "Sequence[Number]") -> Evaluation:
-        return Evaluation([observe(numbers[start:end]) for observe, start, end in self._observers])
+        observations: list[Observation] = []
+        for part, start, end in self._runs:
+            found = part.observe(numbers[start:end])
+            observations += found if isinstance(found, list) else [found]
+        return Evaluation(observations)
 
     def interpret(self, numbers: "Sequence[float]", reading: "Array" = None) -> Evaluation:
         """What the numbers mean. Given their reading, a rejection can say where it differs."""

@@ -21,8 +21,8 @@ _CODES: "dict[str, tuple[Code, ...]]" = {
         "check_past_action", "count_alarm", "rate_alarm", "alarm_latched",
     ),
     OUTLIER: (
-        "beyond_range", "uncertain", "disturbed", "unlike_calibration", "repack_outlier",
-        "repacks_disagree", "too_wet", "moisture_scale",
+        "beyond_range", "uncertain", "disturbed", "unlike_calibration", "unlike_class",
+        "repack_outlier", "repacks_disagree", "too_wet", "moisture_scale",
     ),
 }  # fmt: skip
 
