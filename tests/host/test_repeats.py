@@ -121,3 +121,19 @@ def test_public_sets_with_their_names_suffixed_or_moved(name, where):
 def test_public_sets_with_no_hidden_repeats_keep_their_samples(name):
     table = read_table(dataset(f"{name}.csv"))
     assert same(prepare(table).groups, table.samples)
+
+
+def test_repeats_under_other_names_do_not_narrow_the_bound_on_an_identity():
+    table = repeated(0.05, sample=[f"W{s}_{row}" for row, s in enumerate(SAMPLES)])
+    found = atline.validate(atline.conform(table).model, table).summary()
+    assert found["acceptance"] == 1
+    assert found["acceptance_lower_bound"] == pytest.approx(0.05 ** (1 / 40))
+
+
+def test_a_sample_goes_to_the_laboratory_once_whatever_its_repeats_are_called():
+    table = repeated(0.3, sample=[f"W{s}_{row}" for row, s in enumerate(SAMPLES)])
+    chosen = atline.select(table, 39, known=table.take([0]))
+    assert {int(name[1:].partition("_")[0]) for name in chosen.samples} == {*SAMPLES} - {SAMPLES[0]}
+    assert "120 rows form 40 group(s)" in chosen.repeats[0]
+    with pytest.raises(atline.AtlineError, match="there are 40 samples to choose from"):
+        atline.select(table, 41)

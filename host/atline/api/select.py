@@ -27,7 +27,8 @@ class Selection(Tabular, Chosen):
         return [("sample", "distance"), *zip(self.samples, self.distances, strict=True)]
 
     def notes(self) -> list[Text]:
-        return [Text(f"Left out {row['sample']!r}: {row['reason']}") for row in self.left_out]
+        left_out = (f"Left out {row['sample']!r}: {row['reason']}" for row in self.left_out)
+        return [Text(note) for note in (*left_out, *self.repeats)]
 
 
 @dataclass(frozen=True, repr=False)

@@ -14,6 +14,7 @@ from atline.modelfile.prediction import predict, readings_for
 from atline.preparation import groups as grouping
 from atline.preparation.labels import CLASS_COLUMN, labels_in, respelled
 from atline.preparation.parts import Integers, Mask
+from atline.preparation.repeats import find_repeats
 from atline_shared import AtlineError, Model
 from atline_shared.errors import Option
 from atline_shared.verdicts import FAIL, FAULT, OUTLIER, PASS, WARN
@@ -58,11 +59,15 @@ def _truth(model: Model, table: Table) -> tuple[list[str], list[str]]:
     return labels, own or named
 
 
-def _lower_bound(right: Mask, samples: Integers) -> float:
-    """The Clopper-Pearson bound, one-sided at 95%. Repeats of a sample count as one."""
-    count = grouping.count(samples)
-    hits = right.mean() * count
-    return float(betaincinv(hits, count - hits + 1, 0.05)) if hits else 0.0
+def lower_bound(share: float, trials: int) -> float:
+    """The Clopper-Pearson bound on a share, one-sided at 95%."""
+    hits = share * trials
+    return float(betaincinv(hits, trials - hits + 1, 0.05)) if hits else 0.0
+
+
+def _share(right: Mask, samples: Integers) -> Share:
+    """Repeats of a sample count as one trial."""
+    return Share(int(right.sum()), len(right), lower_bound(right.mean(), grouping.count(samples)))
 
 
 def _criteria(shares: Shares, new: Mask, least: float) -> Iterator[Criterion]:
@@ -92,15 +97,10 @@ def validate_identity(model: Model, table: Table, min_correct: float | None) -> 
     kinds = {"correct" if model.classifier else "acceptance": own, "specificity": labelled & ~own}
     shares = {name: (rows, right) for name, rows in kinds.items() if rows.any()}
 
-    samples = grouping.number(table.samples)
+    samples = find_repeats(table, labels).samples
     new = ~trained_on(model, readings)
     counts = {name: Counter(given[truth == name].tolist()) for name in sorted(set(labels) - {""})}
-    found = {
-        name: Share(
-            int(right[rows].sum()), int(rows.sum()), _lower_bound(right[rows], samples[rows])
-        )
-        for name, (rows, _) in shares.items()
-    }
+    found = {name: _share(right[rows], samples[rows]) for name, (rows, _) in shares.items()}
     wrong = [table.samples[row] for row in np.flatnonzero(labelled & ~right)]
     criteria = [] if min_correct is None else list(_criteria(shares, new, min_correct))
     return IdentityFindings(found, classes, counts, wrong, labelled, new, criteria)

@@ -8,8 +8,9 @@ import numpy as np
 
 from atline.data import Table
 from atline.preparation import groups as grouping
-from atline.preparation.parts import OPS, Floats
+from atline.preparation.parts import OPS, Floats, Integers
 from atline.preparation.pretreat import Axis, Pretreatment
+from atline.preparation.repeats import find_repeats
 from atline.preparation.training import RowSettings, unusable_rows
 from atline.routine.joining import without_checks
 from atline_shared import AtlineError
@@ -65,6 +66,17 @@ class Chosen:
     samples: list[str]  # the most useful first
     distances: list[float]  # from the nearest earlier one
     left_out: list[LeftOut]
+    repeats: list[str]  # notes on those that were found under other names
+
+
+def _unanalysed(table: Table, known: Table | None) -> tuple[Table, Integers, list[str]]:
+    """The rows of the samples that are not `known`, each one's sample, and notes on repeats."""
+    if not len(table):
+        return table, np.zeros(0, np.intp), []
+    repeats = find_repeats(table)
+    analysed = known.samples if known is not None and known.sample_column else []
+    wanted = ~np.isin(repeats.samples, repeats.samples[np.isin(table.samples, analysed)])
+    return table.take(wanted), grouping.number(repeats.samples[wanted].tolist()), repeats.notes
 
 
 def select_samples(
@@ -77,17 +89,15 @@ def select_samples(
     reasons = {row: unnamed for row, name in enumerate(table.samples) if not name}
     reasons |= unusable_rows(table, RowSettings())
     usable = table.take(np.setdiff1d(np.arange(len(table)), list(reasons)))
-    if known is not None:
-        analysed = set(known.samples) if known.sample_column else set()
-        usable = usable.take([name not in analysed for name in usable.samples])
-    names = list(dict.fromkeys(usable.samples))
+    usable, samples, notes = _unanalysed(usable, known)
+    names = np.array(usable.samples)[np.unique(samples, return_index=True)[1]].tolist()
     if not 1 <= count <= len(names):
         raise AtlineError(
             f"{table.source}: there are {len(names)} samples to choose from, not {count}"
         )
 
     treat = pretreatment.fit(usable.readings, Axis.of(table))
-    spectra, samples = treat(usable.readings), grouping.number(usable.samples)
+    spectra = treat(usable.readings)
     named = isinstance(table.channels[0], str)  # in different units, so scaled alike
     gain = 1 / np.where(np.ptp(spectra, 0) > 0, spectra.std(0), 1) if named else 1.0
     means = grouping.means(spectra, samples) * gain
@@ -98,7 +108,7 @@ def select_samples(
         earlier = treat(complete.readings) * gain
     picks = kennard_stone(means, count, earlier)
     left_out = [reasons[row] for row in sorted(reasons)]
-    return Chosen([names[i] for i, _ in picks], [gap for _, gap in picks], left_out)
+    return Chosen([names[i] for i, _ in picks], [gap for _, gap in picks], left_out, notes)
 
 
 def _vertices(low: Floats, high: Floats) -> Floats:
