@@ -15,6 +15,8 @@ from tests.parity import with_strangers
 FILTERS = atline.through_filters(tecator(), range(860, 1031, 10))
 KNOWN = FILTERS.where(["set=cal,val"])
 KNOWN.columns["kind"] = ["fat" if fat > 20 else "lean" for fat in KNOWN.reference("fat").values]
+RANKS = KNOWN.reference("fat").values.argsort().argsort()
+KNOWN.columns["grade"] = [f"grade {10 * rank // len(RANKS)}" for rank in RANKS]
 MEASURE, ACKNOWLEDGE, PASS, WARN, FAIL = 10, 13, 16, 17, 18
 FITS = {
     "three": lambda: atline.calibrate(KNOWN, ["fat", "water", "protein"], spec={"fat": (None, 30)}),
@@ -32,6 +34,7 @@ FITS = {
         )
         for method in ("lda", "logit", "knn", "kernel", "stepwise")
     },
+    "ten classes": lambda: atline.classify(KNOWN, "grade", permutations=19),
     "spectra": lambda: atline.calibrate(tecator("cal"), "fat", "pls", pretreat="despike,d1,snv"),
 }
 
@@ -63,7 +66,9 @@ def press(running, pin):
     (running.folder / f"down{pin}").unlink()
 
 
-@pytest.mark.parametrize("name", ["three", "kernel", "abd", "classes by knn", "spectra"])
+@pytest.mark.parametrize(
+    "name", ["three", "kernel", "abd", "classes by knn", "ten classes", "spectra"]
+)
 def test_a_photometer_gives_the_pis_results_within_the_memory_that_was_foreseen(tmp_path, name):
     heap_kb = prepared(tmp_path, name, "--heap-kb", 192 if name != "spectra" else 400)[
         "heap_needed_kb"

@@ -8,11 +8,14 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import NearestNeighbors
 
+from atline.classification.chance import permutation_test
 from atline.classification.fitting import classify, labelled_rows
 from atline.classification.logit import RIDGE, fit_logit
 from atline.classification.recipe import ClassifierRecipe
 from atline.classification.roc import area_under_roc, roc_curve
-from atline.classification.rules import METHODS, Known, forward_variables, pls_axes
+from atline.classification.rules import METHODS
+from atline.classification.scores import Known, forward_variables, pls_axes, space_for
+from atline.classification.tuning import Features
 from atline.data import read_table, write_table
 from atline.preparation.parts import OPS
 from atline_shared import AtlineError
@@ -27,12 +30,17 @@ def blobs(classes=3, each=20, width=6, apart=1.5, seed=0):
     random = np.random.default_rng(seed)
     labels = np.arange(classes * each) % classes
     features = random.normal(apart * np.eye(classes, width)[labels])
-    return Known(features - features.mean(0), labels, classes)
+    return Known.of(features, labels, classes)
 
 
 def blob_table(names=("a", "b", "c"), **how):
     known = blobs(len(names), **how)
     return table_of(known.features + 10, **{"class": np.array(names)[known.labels]})
+
+
+def only_rule(known, method, **settings):
+    recipe = ClassifierRecipe(method, **settings)
+    return METHODS[method](space_for(known, recipe), recipe).rule(0)
 
 
 def quickly(table, method="lda", **options):
@@ -42,7 +50,7 @@ def quickly(table, method="lda", **options):
 @pytest.mark.parametrize("reduce", ["pls", "pca"])
 def test_lda_on_all_components_equals_scikit_learns(reduce):
     known = blobs()
-    (rule,) = METHODS["lda"](known, ClassifierRecipe(reduce=reduce, components=6))
+    rule = only_rule(known, "lda", reduce=reduce, components=6)
     oracle = LinearDiscriminantAnalysis(solver="lsqr").fit(known.features, known.labels)
     # scikit-learn divides the pooled squares by the rows, and we by the degrees of freedom.
     ours = softmax(rule.evidence(known.features @ rule.axes.T) * 60 / 57, OPS)
@@ -52,37 +60,85 @@ def test_lda_on_all_components_equals_scikit_learns(reduce):
 def test_pls_axes_for_two_classes_equal_scikit_learns():
     known = blobs(2)
     theirs = PLSRegression(3, scale=False).fit(known.features, known.labels).x_rotations_.T
-    cosines = np.vecdot(pls_axes(known, 3), theirs) / np.linalg.norm(theirs, axis=1)
+    cosines = np.vecdot(pls_axes(known, 3)[0], theirs) / np.linalg.norm(theirs, axis=1)
     assert np.abs(cosines) == pytest.approx(1)
 
 
 @pytest.mark.parametrize(("classes", "apart"), [(2, 1.5), (4, 1.5), (3, 30)])
 def test_logit_equals_scikit_learns_even_under_separation(classes, apart):
     known = blobs(classes, apart=apart)
-    fit = fit_logit(known.features, known.members)
+    (weights,) = fit_logit(known.features.T[None], known.members).weights
     oracle = LogisticRegression(C=(1 + (classes == 2)) / RIDGE, solver="newton-cg", tol=1e-12)
     expected = oracle.fit(known.features, known.labels).predict_proba(known.features)
-    found = softmax(known.features @ fit.slopes.T + fit.intercepts, OPS)
+    found = softmax(known.features @ weights[:, 1:].T + weights[:, 0], OPS)
     assert found == pytest.approx(expected, abs=1e-4)
 
 
 def test_stepwise_logit_finds_a_component_of_little_variance():
     known = blobs(2, 100, apart=0)
     features = known.features * [9, 7, 5, 3, 2, 0.2] + np.outer(known.labels - 0.5, np.eye(6)[5])
-    (rule,) = METHODS["logit"](
-        Known(features, known.labels, 2), ClassifierRecipe("logit", reduce="pca", order="stepwise")
-    )
+    rule = only_rule(Known.of(features, known.labels, 2), "logit", reduce="pca", order="stepwise")
     assert rule.chosen["entered"][0] == 6
 
 
 def test_only_the_nearest_neighbours_vote():
     known, new = blobs(), blobs(seed=1).features
-    (rule,) = METHODS["knn"](known, ClassifierRecipe("knn", components=3, neighbours=5))
+    rule = only_rule(known, "knn", components=3, neighbours=5)
     search = NearestNeighbors(n_neighbors=6).fit(known.features @ rule.axes.T)
     distances, nearest = search.kneighbors(new @ rule.axes.T)
     weights = distances[:, -1:] ** 2 - distances**2
-    votes = np.einsum("rk,rkc->rc", weights, known.members[nearest]) / weights.sum(1)[:, None]
+    votes = np.einsum("rk,rkc->rc", weights, known.members[0].T[nearest]) / weights.sum(1)[:, None]
     assert np.exp(rule.evidence(new @ rule.axes.T)) - DOUBT == pytest.approx(votes, abs=0.1)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_folds_fitted_together_judge_as_their_own_exported_rules_do(method):
+    known, recipe = blobs(each=40, width=16), ClassifierRecipe(method)
+    taught = np.arange(120) % 4 != np.arange(4)[:, None]
+    together = METHODS[method](
+        space_for(Known.of(known.features, known.labels, 3, taught), recipe), recipe
+    )
+    rest = known.features[taught[2]]
+    alone = METHODS[method](space_for(Known.of(rest, known.labels[taught[2]], 3), recipe), recipe)
+    judged = known.features[~taught[2]] - rest.mean(0)
+    for place, evidence in enumerate(together.evidence(2, ~taught[2])):
+        rule = alone.rule(place)
+        expected = softmax(rule.evidence(judged @ rule.axes.T), OPS)
+        assert softmax(evidence.T, OPS) == pytest.approx(expected, abs=0.01)
+
+
+def test_the_default_bends_its_boundary_only_where_it_must():
+    def chosen_and_error(table):
+        made = classify(table, "class")
+        assert made.fit_for_use
+        return made.fit.chosen["method"], np.mean(made.held_out.argmax(1) != made.rows.labels)
+
+    assert chosen_and_error(blob_table(apart=9)) in [("lda", 0), ("logit", 0)]
+    flanked = blob_table(("a", "b"), each=60, width=3, apart=0)
+    flanked.readings[::4, 0] += 8
+    flanked.readings[2::4, 0] -= 8
+    method, wrong = chosen_and_error(flanked)
+    assert method == "kernel"
+    assert wrong < 0.05
+
+
+def test_shuffled_labels_seldom_look_significant():
+    def p(seed):
+        rows = labelled_rows(blob_table(apart=0, seed=seed), "class")[1]
+        return permutation_test(rows, Features.candidates(rows, ClassifierRecipe()), 19).p
+
+    found = np.array([p(seed) for seed in range(100)])
+    assert np.mean(found <= 0.05) <= 0.1
+    assert 0.4 < found.mean() < 0.7
+
+
+def test_one_telling_variable_among_thousands_is_better_than_chance():
+    labels = np.arange(40) % 2
+    readings = np.random.default_rng(0).normal(10, 1, (40, 3000))
+    readings[:, 1234] += 6 * labels
+    rows = labelled_rows(table_of(readings, **{"class": labels}), "class")[1]
+    found = permutation_test(rows, Features.candidates(rows, ClassifierRecipe("stepwise")), 299)
+    assert (found.error, found.p) == (0, 1 / 300)
 
 
 def test_variables_enter_in_the_order_of_wilks_lambda():
@@ -90,7 +146,7 @@ def test_variables_enter_in_the_order_of_wilks_lambda():
 
     def wilks(columns):
         total = known.features[:, columns]
-        within = known.spread(total)[1]
+        within = known.spread(total.T[None])[1][0].T
         return np.linalg.det(within.T @ within) / np.linalg.det(total.T @ total)
 
     entered = []
@@ -106,7 +162,7 @@ def test_the_area_under_the_roc_equals_scikit_learns_with_ties():
     assert np.trapezoid(*roc_curve(positive, negative)[::-1]) == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", ["auto", *METHODS])
 def test_every_classifier_scores_the_same_everywhere(tmp_path, method):
     recipe = ClassifierRecipe(method, "snv,d1")
     known = fat_classes(tecator("cal"))
@@ -122,7 +178,7 @@ def test_every_classifier_scores_the_same_everywhere(tmp_path, method):
     assert np.mean(given[2:] == np.array(new.column("class"))[2:]) > 0.8
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", ["auto", *METHODS])
 def test_random_labels_come_out_at_chance_despite_replicates(method):
     random = np.random.default_rng(1)
     readings = random.normal(np.repeat(random.normal(size=(40, 25)), 3, 0), 0.01)
@@ -143,16 +199,8 @@ def test_each_verdict():
     assert [model.score(x).verdict for x in (a, c, 5 * a)] == ["pass", "fail", "outlier"]
     assert model.score(c).reasons == ["class is c, not a or b"]
     between = model.score((a + b) / 2)
-    assert between.verdict == "warn"
-    assert "it may be" in between.reasons[0]
-
-
-def test_a_left_out_class_slips_through_only_if_it_resembles_another():
-    table = blob_table(apart=0)
-    table.readings[2::3, 0] += 60
-    slip = quickly(table).file.model.header["classifier"]["validation"]["slip"]
-    assert min(slip[:2]) > 0.8
-    assert slip[2] == 0
+    assert "class_unsure" in between.codes
+    assert "it may be" in between.reasons[-1]
 
 
 def test_spellings_merge_and_rows_without_a_class_are_listed():

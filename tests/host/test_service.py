@@ -189,9 +189,10 @@ def test_identity_models_transfer_too(tmp_path, command):
     write_table(
         replace(known, readings=known.readings + ripple).take(range(15)), tmp_path / "second.csv"
     )
-    atline(*command, tmp_path / "known.csv", "-o", tmp_path / "a.atl")
+    atline(*command, tmp_path / "known.csv", "--coverage", 0.97, "-o", tmp_path / "a.atl")
     files = [tmp_path / "a.atl", tmp_path / "known.csv", "--second", tmp_path / "second.csv"]
     assert atline("transfer", *files, "-o", tmp_path / "b.atl").exit_code == 0
+    assert " accept 97%" in atline("show", tmp_path / "b.atl").stdout
     new = mixtures(100, noise=0.003, seed=1).readings + ripple
     before, after = (load_model(tmp_path / f"{name}.atl").score_many(new).verdicts for name in "ab")
     assert (

@@ -67,7 +67,7 @@ def test_a_new_setting_takes_one_declaration(tmp_path, package, arguments):
 def test_every_choice_is_implemented():
     assert set(CalibrationRecipe.declared()["method"].choices) == set(registry.METHODS)
     assert set(CalibrationRecipe.declared()["basis"].choices) == set(BASES)
-    assert set(ClassifierRecipe.declared()["method"].choices) == set(rules.METHODS)
+    assert set(ClassifierRecipe.declared()["method"].choices) == {"auto", *rules.METHODS}
     assert set(GateRecipe.declared()["gate"].choices) == {"auto", *GATES}
 
 

@@ -142,6 +142,7 @@ def test_every_field_that_is_written_is_declared(name):
         ("classifier", ("classifier", "accept"), ["Lean"], "accept must name classes"),
         ("classifier", ("classifier", "accept"), [], "accept must name classes"),
         ("classifier", ("classifier", "classes", 0), "lean", "distinct classes"),
+        ("knn", ("classifier", "likeness", "depths", 0, "counts", 0), 1, "must have its class"),
         ("counts", ("counts", "length"), 10**9, "from 20 to 20000"),
     ],
 )

@@ -21,6 +21,7 @@ def classify(
     accept: str | Sequence[str] = (),
     sure: float | None = None,
     gate: str | None = None,
+    coverage: float | None = None,
     others: Sequence[TableSource] = (),
     permutations: int | None = None,
     product: str | None = None,
@@ -29,6 +30,7 @@ def classify(
 ) -> Fitted:
     """Fit and validate a classifier of the classes in the column `target`.
 
+    `coverage` is the share of known material that should be no outlier, 0.95 by default.
     `options` are those of `RowSettings` and the settings of `ClassifierRecipe`.
     """
     selection, settings = split(options)
@@ -40,6 +42,7 @@ def classify(
         accept=listed(accept),
         sure=sure,
         gate=gate,
+        coverage=coverage,
         others=list(map(as_table, others)),
         permutations=permutations,
         product=product,

@@ -5,13 +5,21 @@ from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
-from atline.classification import checks
-from atline.classification.recipe import Assurance, ClassifierRecipe
+from atline.classification import checks, strangers
+from atline.classification.chance import Permutation, permutation_test
+from atline.classification.likeness import Members, likeness_part, limits_for
+from atline.classification.recipe import CLASS_COVERAGE, Assurance, ClassifierRecipe
 from atline.classification.roc import area_under_roc
-from atline.classification.tuning import ClassifierFit, Features, LabelledRows, fit_classifier
+from atline.classification.tuning import (
+    MOST_FOR_LOGIT,
+    ClassifierFit,
+    Features,
+    LabelledRows,
+    fit_classifier,
+)
 from atline.data import Table, names
-from atline.gates.fitting import GATE_COVERAGE, fit_gate
-from atline.gates.recipe import GateRecipe
+from atline.gates.fitting import MOST_SPECTRA, fit_gate
+from atline.gates.recipe import GATE_COVERAGE, GateRecipe
 from atline.modelfile.export import ModelFile, export, header_for
 from atline.modelfile.others import OtherProduct, record_challenge
 from atline.preparation import groups as grouping
@@ -25,12 +33,12 @@ from atline.support.wording import listing
 from atline_shared import AtlineError
 from atline_shared.classifier import PROBABILITY
 from atline_shared.errors import Option
-from atline_shared.header import ClassifierPart, ClassifierRecord
+from atline_shared.header import ClassifierPart, ClassifierRecord, GatePart, LikenessPart
 
 FEWEST_SAMPLES = 3  # in each class, so that one is left when two nested folds are held out
 MOST_CLASSES = 50  # A judgement: a column with more values probably holds amounts or names.
-MOST_FOR_LOGIT = 10  # A judgement, as its cost grows with the cube of the classes.
 SIGNIFICANT = 0.05  # the customary level
+GATE_SHARE = 0.2  # at most, of the known material that may be held; a judgement
 
 
 @dataclass(frozen=True)
@@ -40,7 +48,7 @@ class Classification:
     rows: LabelledRows
     fit: ClassifierFit
     held_out: Floats  # each row's probability for each class
-    permutation: checks.Permutation
+    permutation: Permutation
     others: list[OtherProduct]
 
     @property
@@ -113,8 +121,16 @@ def _accepted(accept: Sequence[str], classes: list[str]) -> list[str] | None:
     return wanted or None
 
 
+def _check_size(recipe: ClassifierRecipe, classes: list[str]) -> None:
+    if recipe.method == "logit" and len(classes) > MOST_FOR_LOGIT:
+        raise AtlineError(
+            f"logit takes at most {MOST_FOR_LOGIT} classes, not {len(classes)}; use ",
+            Option("method", "lda"),
+        )
+
+
 def _record(
-    rows: LabelledRows, held_out: Floats, test: checks.Permutation, good: Mask | None, least: float
+    rows: LabelledRows, held_out: Floats, test: Permutation, good: Mask | None, least: float
 ) -> ClassifierRecord:
     """The cross-validated figures. `good` marks accepted classes, and `least` counts as sure."""
     given = held_out.argmax(1)
@@ -150,13 +166,30 @@ def _notes(part: ClassifierPart) -> list[str]:
             f"against {found['error_of_guessing']:.0%} for always naming the commonest class, and "
             f"shuffled labels do as well with p = {found['permutation_p']:.2g}."
         )
-    if shares := [share for share in found["slip"] if share is not None]:
-        notes.append(
-            f"A class that was left out of training slipped through as a known one "
-            f"{np.mean(shares):.0%} of the time (at worst {max(shares):.0%}). Expect the same of "
-            "similar material that the model has not been taught."
-        )
-    return notes
+    return [*notes, strangers.risk_in_words(found)]
+
+
+def _guard(
+    training: Training,
+    rows: LabelledRows,
+    gating: GateRecipe,
+    repairs: Pretreatment,
+    record: ClassifierRecord,
+) -> tuple[GatePart, LikenessPart]:
+    """The gate round all classes, and each class's own limit. The `record` gets their figures."""
+    # The two share the rejections that the coverage allows. The gate is there for faults, and
+    # stays wide.
+    wide = replace(gating, coverage=max(1 - GATE_SHARE * (1 - gating.coverage), GATE_COVERAGE))
+    coverage = gating.coverage + 1 - wide.coverage
+    gate = fit_gate(training, wide, "outlier", repairs, most_folds=checks.OUTER_FOLDS).part
+    some = rows.take(rows.thinned(MOST_SPECTRA))
+    source = repairs.fit(some.readings, some.axis).view
+    members = Members.of(some.readings, some.labels, some.groups, some.axis.discrete, source)
+    limits = limits_for(members, coverage)
+    record["likeness"] = {"coverage": gating.coverage, "held_out_accepted": limits.accepted}
+    record["slip"] = strangers.slips(members, coverage)
+    record["stranger_risk"] = strangers.risk(record["slip"])
+    return gate, likeness_part(members, limits)
 
 
 def classify(
@@ -168,37 +201,29 @@ def classify(
     accept: Sequence[str] = (),
     sure: float | None = None,
     gate: str | None = None,
+    coverage: float | None = None,
     others: Sequence[Table] = (),
     permutations: int | None = None,
     product: str | None = None,
     progress: Progress = silent,
 ) -> Classification:
-    """Fit and validate a classifier, fit one gate for all its classes, and export the whole."""
+    """Fit and validate a classifier, limit what may pass for each class, and export the whole."""
     recipe = recipe or ClassifierRecipe()
     asked = Assurance.of(sure=sure, permutations=permutations)
-    gating = GateRecipe.of(gate=gate, coverage=GATE_COVERAGE)
+    gating = GateRecipe.of(gate=gate, coverage=CLASS_COVERAGE if coverage is None else coverage)
     given = Pretreatment.parse(recipe.pretreat or "none")
     training, rows, classes = labelled_rows(given.crop(table), target, selection)
-    if recipe.method == "logit" and len(classes) > MOST_FOR_LOGIT:
-        raise AtlineError(
-            f"logit takes at most {MOST_FOR_LOGIT} classes, not {len(classes)}; use ",
-            Option("method", "lda"),
-        )
+    _check_size(recipe, classes)
     accepted = _accepted(accept, classes)
-    shares = iter(np.linspace(0, 1, checks.OUTER_FOLDS + asked.permutations + 1))
-
-    def tick() -> None:
-        progress(next(shares))
+    shares = iter(np.linspace(0, 1, checks.OUTER_FOLDS + 2))
 
     candidates = Features.candidates(rows, recipe)
-    fit, repairs = fit_classifier(rows, recipe, candidates), given.repairs
-    gated = fit_gate(training, gating, "outlier", repairs).part
-    held_out = checks.cross_validate(rows, recipe, tick, candidates)
-    test = checks.permutation_test(rows, recipe, asked.permutations, tick)
+    fit = fit_classifier(rows, recipe, candidates)
+    held_out = checks.cross_validate(rows, recipe, lambda: progress(next(shares)), candidates)
+    test = permutation_test(rows, candidates, asked.permutations)
     good = np.isin(classes, accepted) if accepted else None
     validation = _record(rows, held_out, test, good, asked.sure)
-    for label in range(len(classes)):
-        validation["slip"].append(checks.slip(training, rows.labels == label, gating, repairs))
+    gated, likeness = _guard(training, rows, gating, given.repairs, validation)
     part: ClassifierPart = {
         "name": target,
         "classes": classes,
@@ -207,6 +232,7 @@ def classify(
         "view": fit.scores,
         "rule": fit.rule.part,
         "sharpness": fit.sharpness,
+        "likeness": likeness,
         "chosen": fit.chosen,
         "validation": validation,
     }

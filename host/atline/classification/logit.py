@@ -1,4 +1,4 @@
-"""Binary and multinomial logit by Newton's method, for the many small fits of a validation."""
+"""Binary and multinomial logit by Newton's method, for many small fits at once."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -12,15 +12,15 @@ from atline.preparation.parts import Floats
 # exists, and gives one where the classes are separated and the likelihood has no maximum.
 RIDGE = 0.01
 MOST_STEPS = 60  # A judgement: far more than Newton's method needs.
+SETTLED = 1e-4  # A step that promises to lower the deviance by less is the last.
 
 
 @dataclass(frozen=True)
 class Logit:
     """The log odds of each class, against the geometric mean of all."""
 
-    intercepts: Floats
-    slopes: Floats  # classes × scores
-    deviance: float
+    weights: Floats  # fits × classes × the intercept, and then a slope for each score
+    deviance: Floats
 
 
 @cache
@@ -29,42 +29,49 @@ def _contrasts(classes: int) -> Floats:
     return np.asarray(helmert(classes))
 
 
-def fit_logit(scores: Floats, members: Floats, start: Logit | None = None) -> Logit:
-    """Fit a logit. `members` has a column for each class, and `start` fits the first few scores."""
-    design = np.column_stack([np.ones(len(scores)), scores])
-    contrasts = _contrasts(members.shape[1])
-    weights = np.zeros((len(contrasts), design.shape[1]))
-    if start:
-        before = contrasts @ np.column_stack([start.intercepts, start.slopes])
-        weights[:, : before.shape[1]] = before
-    ridge = np.full(weights.shape, RIDGE)
-    ridge[:, 0] = 1e-6  # Only so that a class with no rows has an intercept.
+def fit_logit(scores: Floats, members: Floats, start: Floats | None = None) -> Logit:
+    """Fit logits to fits × scores × rows. `start` holds the weights of the first few scores.
 
-    def assess(trial: Floats) -> tuple[Floats, float, float]:
-        logs = design @ (trial.T @ contrasts)
+    `members` is fits × classes × rows, and a row that belongs to no class is ignored.
+    """
+    design = np.concatenate([np.ones((len(scores), 1, scores.shape[2])), scores], 1)
+    contrasts, taught = _contrasts(members.shape[1]), members.sum(1, keepdims=True)
+    weights = np.zeros((len(design), len(contrasts), design.shape[1]))
+    if start is not None:
+        weights[..., : start.shape[2]] = contrasts @ start
+    ridge = np.full(weights.shape[1:], RIDGE)
+    ridge[:, 0] = 1e-6  # Only so that a class with no rows has an intercept.
+    prior = np.diag(ridge.ravel())
+
+    def assess(trial: Floats) -> tuple[Floats, Floats, Floats]:
+        logs = contrasts.T @ trial @ design
         logs -= logs.max(1, keepdims=True)
-        logs -= np.log(np.exp(logs).sum(1, keepdims=True))
-        deviance = -2 * float(np.vdot(logs, members))
-        return np.exp(logs), deviance, deviance + float(np.vdot(ridge * trial, trial))
+        odds = np.exp(logs)
+        total = odds.sum(1, keepdims=True)
+        deviance = 2 * ((np.log(total) - logs) * members).sum((1, 2))
+        return odds * (taught / total), deviance, deviance + (ridge * trial**2).sum((1, 2))
 
     probabilities, deviance, cost = assess(weights)
     for _ in range(MOST_STEPS):
-        gradient = (contrasts @ (members - probabilities).T @ design - ridge * weights).ravel()
-        curvature = _information(design, probabilities, contrasts) + np.diag(ridge.ravel())
-        step = np.linalg.solve(curvature, gradient).reshape(weights.shape)
-        if gradient @ step.ravel() < 1e-7:
-            break
-        while (trial := assess(weights + step))[2] > cost + 1e-9:
-            step /= 2
+        gradient = contrasts @ (members - probabilities) @ design.mT - ridge * weights
+        curvature = _information(design, probabilities, contrasts) + prior
+        step = np.linalg.solve(curvature, gradient.reshape(len(design), -1, 1))
+        step = step.reshape(weights.shape)
+        while (worse := (trial := assess(weights + step))[2] > cost + 1e-9).any():
+            step[worse] /= 2
         weights += step
         probabilities, deviance, cost = trial
-    return Logit(contrasts.T @ weights[:, 0], contrasts.T @ weights[:, 1:], deviance)
+        if (gradient * step).sum((1, 2)).max() < SETTLED:
+            break
+    return Logit(contrasts.T @ weights, deviance)
 
 
 def _information(design: Floats, probabilities: Floats, contrasts: Floats) -> Floats:
-    rows, size = len(design), len(contrasts) * design.shape[1]
-    expected = ((probabilities @ contrasts.T)[:, :, None] * design[:, None]).reshape(rows, size)
-    by_class = probabilities.T[:, None] * design.T @ design
-    squares = np.tensordot(contrasts[:, None] * contrasts, by_class, 1)
-    information: Floats = squares.transpose(0, 2, 1, 3).reshape(size, size) - expected.T @ expected
-    return information
+    fits, width, rows = design.shape
+    size = len(contrasts) * width
+    expected = ((contrasts @ probabilities)[:, :, None] * design[:, None]).reshape(fits, size, rows)
+    by_class = (probabilities[:, :, None] * design[:, None]).reshape(fits, -1, rows) @ design.mT
+    pairs = (contrasts[:, None] * contrasts).reshape(len(contrasts) ** 2, -1)
+    squares = pairs @ by_class.reshape(fits, -1, width * width)
+    squares = squares.reshape(fits, len(contrasts), -1, width, width).swapaxes(2, 3)
+    return np.asarray(squares.reshape(fits, size, size) - expected @ expected.mT)

@@ -5,7 +5,8 @@ from typing import Annotated, Literal
 
 from atline.preparation.settings import Recipe, Setting
 
-ON_SCORES = ("lda", "logit", "knn", "kernel")
+CLASS_COVERAGE = 0.95  # A judgement: at 0.99, most similar strangers pass for a known class.
+ON_SCORES = ("auto", "lda", "logit", "knn", "kernel")
 
 
 @dataclass(frozen=True)
@@ -13,8 +14,9 @@ class ClassifierRecipe(Recipe):
     """A classification method and its settings. What is None is chosen by cross-validation."""
 
     method: Annotated[
-        Literal["lda", "logit", "knn", "kernel", "stepwise"], Setting("How classes are told apart.")
-    ] = "lda"
+        Literal["auto", "lda", "logit", "knn", "kernel", "stepwise"],
+        Setting("How classes are told apart."),
+    ] = "auto"
     pretreat: Annotated[str | None, Setting("Such as despike,snv,d1:15, or none.", "STEP,...")] = (
         None
     )

@@ -1,49 +1,31 @@
 """Ways to tell classes apart. Each offers a path of rules, from the simplest upwards."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import product
+from typing import Protocol
 
 import numpy as np
-from scipy.special import chdtrc, fdtrc
+from scipy.special import chdtrc
 
-from atline.classification.logit import Logit, fit_logit
+from atline.classification.logit import fit_logit
 from atline.classification.recipe import ClassifierRecipe
-from atline.preparation.linalg import Unexplained, evenly_spaced, principal_axes
-from atline.preparation.parts import OPS, Floats, Integers
-from atline_shared.classifier import RULES
-from atline_shared.header import Choices, KernelRule, NeighboursRule, RulePart, Voters
+from atline.classification.scores import ENTRY, MOST_VARIABLES, Space, most_components
+from atline.preparation.linalg import evenly_spaced
+from atline.preparation.parts import OPS, Floats, Integers, Mask, compact
+from atline_shared.classifier import RULES, evidence_of_vote, neighbour_weights
+from atline_shared.header import Choices, RulePart, Voters
+from atline_shared.heads import closeness
+from atline_shared.ops_numpy import NumpyOps
 
-ENTRY = 0.05  # the customary p-value at which a stepwise search takes one more
+ROUGH = NumpyOps(32)  # Enough to compare votes with, and several times as fast.
 MOST_CENTRES = 300  # for each class; a judgement, as the model holds each one
-# Cross-validation chooses among these. They are judgements, meant to span what is of use.
-MOST_COMPONENTS, MOST_VARIABLES = 15, 10
+NEIGHBOUR_FLOOR, KERNEL_FLOOR = 1e-4, 0.05  # judgements; the latter is for each dimension
+# Cross-validation chooses among these. They are judgements, meant to span what is of use. The
+# default has several methods to try, so it takes longer strides through logits and kernels.
 DIMENSIONS = (1, 2, 3, 5, 8, 12)
 NEIGHBOURS = (25, 15, 9, 5, 3, 1)
 BANDWIDTHS = (4.0, 2.0, 1.0, 0.5, 0.2)
-
-
-@dataclass(frozen=True)
-class Known:
-    """Centred features, and the number of each row's class. A class may have no rows."""
-
-    features: Floats
-    labels: Integers
-    classes: int
-
-    @property
-    def members(self) -> Floats:
-        """Rows × classes, 1 where a row belongs."""
-        return np.eye(self.classes)[self.labels]
-
-    def spread(self, values: Floats) -> tuple[Floats, Floats]:
-        """Each class's mean of some values, and each row's departure from that of its own."""
-        members = self.members
-        means = members.T @ values / np.maximum(members.sum(0), 1)[:, None]
-        return means, values - means[self.labels]
-
-    @property
-    def degrees(self) -> int:
-        return max(len(self.labels) - self.classes, 1)
 
 
 @dataclass(frozen=True)
@@ -58,159 +40,172 @@ class Rule:
         return np.asarray(RULES[self.part["kind"]](self.part, OPS)(scores))
 
 
-def _sizes(recipe: ClassifierRecipe, usual: Iterable[int], available: int) -> list[int]:
-    return [min(size, available) for size in ([recipe.components] if recipe.components else usual)]
+class Path(Protocol):
+    """Whatever the rows, a method's path has the same length, so that folds can be compared."""
+
+    def evidence(self, fold: int, rows: Mask) -> Floats:
+        """Rules × classes × rows: what all of one fold's rules make of some rows."""
+
+    def rule(self, place: int) -> Rule:
+        """One rule of the first fold."""
 
 
-def pls_axes(known: Known, most: int) -> Floats:
-    """PLS on the class indicators, by de Jong's SIMPLS. The scores are uncorrelated."""
-    features = known.features
-    covariances = features.T @ known.members
-    least = 1e-18 * np.vdot(covariances, covariances)
-    axes, loadings = np.zeros((2, most, features.shape[1]))
-    for count in range(most):
-        squares, vectors = np.linalg.eigh(covariances.T @ covariances)
-        if not squares[-1] > least:
-            return axes[:count]
-        axes[count] = covariances @ vectors[:, -1] / np.sqrt(squares[-1])
-        loading = features @ axes[count] @ features
-        for _ in range(2):  # The second pass removes what rounding left.
-            loading -= loadings @ loading @ loadings
-        loadings[count] = loading / (np.linalg.norm(loading) + 1e-300)
-        covariances -= loadings.T @ (loadings @ covariances)
-    return np.asarray(axes)
+def _sizes(space: Space, recipe: ClassifierRecipe, usual: Iterable[int]) -> list[int]:
+    return space.sizes([recipe.components] if recipe.components else list(usual))
 
 
-def _components(known: Known, recipe: ClassifierRecipe) -> tuple[Floats, Floats]:
-    """Axes whose scores have an SD of 1, and those scores."""
-    # Half of the degrees of freedom are left for the spread within classes.
-    most = recipe.components or min(max(MOST_COMPONENTS, 2 * known.classes), known.degrees // 2)
-    most = max(min(most, known.degrees, known.features.shape[1]), 1)
-    if recipe.reduce == "pls":
-        axes = pls_axes(known, most)
-    else:
-        axes = principal_axes(known.features, most, 1e-14)[0]
-    if not len(axes):
-        axes = np.eye(1, known.features.shape[1])
-    scores = known.features @ axes.T
-    size = scores.std(0) + 1e-30
-    return axes / size[:, None], scores / size
+@dataclass(frozen=True)
+class _Linear:
+    space: Space
+    weights: Floats  # folds × rules × classes × the intercept, and then a slope for each score
+    chosen: list[Choices]
+
+    def evidence(self, fold: int, rows: Mask) -> Floats:
+        weights = self.weights[fold]
+        return np.asarray(weights[..., 1:] @ self.space.scores[fold][:, rows] + weights[..., :1])
+
+    def rule(self, place: int) -> Rule:
+        weights = self.weights[0, place]
+        part: RulePart = {"kind": "linear", "intercepts": weights[:, 0]}
+        return Rule(weights[:, 1:] @ self.space.axes[0], part, self.chosen[place])
 
 
-def _discriminants(known: Known, axes: Floats, scores: Floats) -> Callable[[int, Choices], Rule]:
-    """Linear discriminant functions on the first so many scores."""
-    means, within = known.spread(scores)
-    covariance = within.T @ within / known.degrees + 1e-8 * np.diag(scores.var(0) + 1e-30)
-    priors = np.log(np.bincount(known.labels, minlength=known.classes) + 1e-9)
+def _discriminants(space: Space, sizes: list[int], chosen: list[Choices]) -> Path:
+    """Linear discriminant functions on the first so many scores.
 
-    def on_first(count: int, chosen: Choices) -> Rule:
-        slopes = np.linalg.solve(covariance[:count, :count], means[:, :count].T).T
-        intercepts = priors - np.vecdot(slopes, means[:, :count]) / 2
-        return Rule(slopes @ axes[:count], {"kind": "linear", "intercepts": intercepts}, chosen)
-
-    return on_first
-
-
-def _usual_sizes(known: Known) -> range:
-    return range(1, max(MOST_COMPONENTS, 2 * known.classes) + 1)
+    Cholesky's factor whitens each score by the earlier ones alone, so each adds a term of its own.
+    """
+    known = space.known
+    means, within = known.spread(space.scores)
+    covariance = within @ within.mT / known.degrees[:, None, None] + 1e-8 * np.eye(means.shape[1])
+    whitening = np.linalg.inv(np.linalg.cholesky(covariance))
+    means = (whitening @ means)[..., None]
+    weights = np.concatenate([-(means**2) / 2, means * whitening[:, :, None]], 3).cumsum(1)
+    weights[..., 0] += np.log(known.members.sum(2) + 1e-9)[:, None]
+    return _Linear(space, weights[:, np.subtract(sizes, 1)], chosen)
 
 
-def lda(known: Known, recipe: ClassifierRecipe) -> Iterator[Rule]:
-    axes, scores = _components(known, recipe)
-    on_first = _discriminants(known, axes, scores)
-    for count in _sizes(recipe, _usual_sizes(known), len(axes)):
-        yield on_first(count, {"components": count})
+def _every_size(space: Space) -> range:
+    return range(1, most_components(space.known.classes) + 1)
 
 
-def _logit_rule(fit: Logit, axes: Floats, chosen: Choices) -> Rule:
-    return Rule(fit.slopes @ axes, {"kind": "linear", "intercepts": fit.intercepts}, chosen)
+def lda(space: Space, recipe: ClassifierRecipe) -> Path:
+    sizes = _sizes(space, recipe, _every_size(space))
+    return _discriminants(space, sizes, [{"components": size} for size in sizes])
 
 
-def _stepwise_logit(known: Known, axes: Floats, scores: Floats) -> Rule:
-    """A logit whose components enter, best first, while a likelihood-ratio test allows."""
+def stepwise(space: Space, recipe: ClassifierRecipe) -> Path:
+    sizes, entered = _sizes(space, recipe, range(1, MOST_VARIABLES + 1)), space.axes[0].argmax(1)
+    return _discriminants(space, sizes, [{"variables": entered[:size].tolist()} for size in sizes])
+
+
+def _forward_logit(scores: Floats, members: Floats) -> tuple[list[int], Floats]:
+    """The scores that enter, best first, while a likelihood-ratio test allows; and the weights."""
     entered: list[int] = []
-    members = known.members
-    fit = fit_logit(scores[:, entered], members)
-    while left := [column for column in range(len(axes)) if column not in entered]:
-        trials = [fit_logit(scores[:, [*entered, column]], members, fit) for column in left]
-        best = int(np.argmin([trial.deviance for trial in trials]))
-        if chdtrc(known.classes - 1, max(fit.deviance - trials[best].deviance, 0)) > ENTRY:
+    fit = fit_logit(scores[None, :0], members[None])
+    weights, deviance = fit.weights[0], fit.deviance[0]
+    while left := [column for column in range(len(scores)) if column not in entered]:
+        trials = scores[[[*entered, column] for column in left]]
+        fit = fit_logit(trials, members[None], weights[None])
+        best = int(fit.deviance.argmin())
+        if chdtrc(len(members) - 1, max(deviance - fit.deviance[best], 0)) > ENTRY:
             break
-        entered, fit = [*entered, left[best]], trials[best]
-    chosen: Choices = {"components": len(entered), "entered": [column + 1 for column in entered]}
-    return _logit_rule(fit, axes[entered], chosen)
+        entered, weights, deviance = [*entered, left[best]], fit.weights[best], fit.deviance[best]
+    placed = np.zeros((len(members), 1 + len(scores)))
+    placed[:, [0, *(column + 1 for column in entered)]] = weights
+    return entered, placed
 
 
-def logit(known: Known, recipe: ClassifierRecipe) -> Iterator[Rule]:
-    axes, scores = _components(known, recipe)
+def logit(space: Space, recipe: ClassifierRecipe) -> Path:
+    scores, members = space.scores, space.known.members
     if recipe.order == "stepwise":
-        yield _stepwise_logit(known, axes, scores)
-        return
-    fit, members = None, known.members
-    for count in _sizes(recipe, _usual_sizes(known), len(axes)):
-        fit = fit_logit(scores[:, :count], members, fit)
-        yield _logit_rule(fit, axes[:count], {"components": count})
+        orders, fits = zip(*map(_forward_logit, scores, members), strict=True)
+        chosen: Choices = {"components": len(orders[0]), "entered": [at + 1 for at in orders[0]]}
+        return _Linear(space, np.array(fits)[:, None], [chosen])
+    sizes = _sizes(space, recipe, DIMENSIONS if recipe.method == "auto" else _every_size(space))
+    weights = np.zeros((len(scores), len(sizes), members.shape[1], 1 + scores.shape[1]))
+    start = None
+    for size in sorted(set(sizes)):
+        start = fit_logit(scores[:, :size], members, start).weights
+        weights[:, np.equal(sizes, size), :, : 1 + size] = start[:, None]
+    return _Linear(space, weights, [{"components": size} for size in sizes])
 
 
-def _spaces(known: Known, recipe: ClassifierRecipe) -> Iterator[tuple[Floats, Voters]]:
+class _Vote:
     """Spaces of rising dimension in which to seek neighbours, scaled to the spread in a class."""
-    axes, scores = _components(known, recipe)
-    size = known.spread(scores)[1].std(0) + 1e-3
-    each = [np.flatnonzero(known.labels == label) for label in range(known.classes)]
-    kept = np.concatenate([rows[evenly_spaced(len(rows), MOST_CENTRES)] for rows in each])
-    centres, members = scores[kept] / size, known.members[kept].T
-    for count in _sizes(recipe, DIMENSIONS, len(axes)):
-        part: Voters = {"centres": centres[:, :count], "members": members, "floor": 0.05 * count}
-        yield axes[:count] / size[:count, None], part
+
+    def __init__(self, space: Space, recipe: ClassifierRecipe) -> None:
+        self.known, self.sizes = space.known, _sizes(space, recipe, DIMENSIONS)
+        spread = np.sqrt(self.known.spread(space.scores)[1] ** 2 @ self.known.shares.mT) + 1e-3
+        self.axes, self.scores = space.axes / spread, (space.scores / spread).mT
+
+    def voters(self, fold: int) -> Integers:
+        each = map(np.flatnonzero, self.known.members[fold])
+        return np.concatenate([rows[evenly_spaced(len(rows), MOST_CENTRES)] for rows in each])
+
+    def squares(self, fold: int, rows: Mask, voters: Integers) -> Iterable[tuple[int, Floats]]:
+        """For each dimension, the squared distances from the rows to the voters."""
+        judged, centres = compact(self.scores[fold, rows]), compact(self.scores[fold, voters])
+        return ((n, OPS.distances(judged[:, :n], centres[:, :n])) for n in self.sizes)
+
+    def stored(self, size: int, floor: float) -> Voters:
+        voters = self.voters(0)
+        centres, members = self.scores[0, voters, :size], self.known.members[0][:, voters]
+        return {"centres": centres, "members": compact(members), "floor": floor}
 
 
-def knn(known: Known, recipe: ClassifierRecipe) -> Iterator[Rule]:
-    for axes, space in _spaces(known, recipe):
-        for wanted in [recipe.neighbours] if recipe.neighbours else NEIGHBOURS:
-            count = min(wanted, len(space["centres"]) - 1)
-            part: NeighboursRule = {**space, "kind": "neighbours", "count": count, "floor": 1e-4}
-            yield Rule(axes, part, {"components": len(axes), "neighbours": count})
+class _Neighbours(_Vote):
+    def __init__(self, space: Space, recipe: ClassifierRecipe) -> None:
+        super().__init__(space, recipe)
+        self.wanted = [recipe.neighbours] if recipe.neighbours else list(NEIGHBOURS)
+
+    def evidence(self, fold: int, rows: Mask) -> Floats:
+        voters, shares = self.voters(fold), []
+        counts = np.minimum(self.wanted, len(voters) - 1)
+        members = self.known.members[fold].T[voters]
+        # The vote fades out just past the next neighbour, so the further ones can be set aside.
+        reach = min(counts.max() + 4, len(voters))
+        for _, squares in self.squares(fold, rows, voters):
+            nearest = np.argpartition(squares, reach - 1)[:, :reach]
+            near = np.take_along_axis(squares, nearest, 1)
+            weights = [neighbour_weights(near, count, NEIGHBOUR_FLOOR, ROUGH) for count in counts]
+            shares.append((np.stack(weights, 1) @ members[nearest]).transpose(1, 2, 0))
+        return np.asarray(evidence_of_vote(np.concatenate(shares), OPS))
+
+    def rule(self, place: int) -> Rule:
+        size, wanted = list(product(self.sizes, self.wanted))[place]
+        voters = self.stored(size, NEIGHBOUR_FLOOR)
+        count = min(wanted, len(voters["centres"]) - 1)
+        part: RulePart = {**voters, "kind": "neighbours", "count": count}
+        return Rule(self.axes[0, :size], part, {"components": size, "neighbours": count})
 
 
-def kernel(known: Known, recipe: ClassifierRecipe) -> Iterator[Rule]:
-    for axes, space in _spaces(known, recipe):
-        for bandwidth in BANDWIDTHS:
-            part: KernelRule = {**space, "kind": "kernel", "bandwidth": bandwidth}
-            yield Rule(axes, part, {"components": len(axes), "bandwidth": bandwidth})
+class _Kernel(_Vote):
+    def __init__(self, space: Space, recipe: ClassifierRecipe) -> None:
+        super().__init__(space, recipe)
+        self.bandwidths = BANDWIDTHS[1::2] if recipe.method == "auto" else BANDWIDTHS
+
+    def evidence(self, fold: int, rows: Mask) -> Floats:
+        voters = self.voters(fold)
+        members = compact(self.known.members[fold][:, voters])
+        shares = [
+            members @ closeness(squares, bandwidth, KERNEL_FLOOR * size, ROUGH).T
+            for size, squares in self.squares(fold, rows, voters)
+            for bandwidth in self.bandwidths
+        ]
+        return np.asarray(evidence_of_vote(np.array(shares), OPS))
+
+    def rule(self, place: int) -> Rule:
+        size, bandwidth = list(product(self.sizes, self.bandwidths))[place]
+        voters = self.stored(size, KERNEL_FLOOR * size)
+        part: RulePart = {**voters, "kind": "kernel", "bandwidth": bandwidth}
+        return Rule(self.axes[0, :size], part, {"components": size, "bandwidth": bandwidth})
 
 
-def forward_variables(known: Known, most: int, entry: float = ENTRY) -> list[int]:
-    """Variables in the order that lowers Wilks' lambda most, while F to enter is significant."""
-    total, within = Unexplained(known.features), Unexplained(known.spread(known.features)[1])
-    tolerance = 1e-8 * total.squares + 1e-300
-    entered: list[int] = []
-    for step in range(min(most, len(tolerance), known.degrees)):
-        ratios = within.squares / np.maximum(total.squares, tolerance) + 1e-12
-        ratios[total.squares <= tolerance] = np.inf  # It only repeats those that have entered.
-        best, degrees = int(ratios.argmin()), known.degrees - step
-        f_to_enter = max(1 / ratios[best] - 1, 0) * degrees / (known.classes - 1)
-        if entered and not fdtrc(known.classes - 1, degrees, f_to_enter) < entry:
-            break
-        entered.append(best)
-        total.enter(best)
-        within.enter(best)
-    return entered
-
-
-def stepwise(known: Known, recipe: ClassifierRecipe) -> Iterator[Rule]:
-    most = recipe.components or MOST_VARIABLES
-    entered = forward_variables(known, most, 1 if recipe.components else ENTRY)
-    axes = np.equal.outer(entered, np.arange(known.features.shape[1])).astype(float)
-    on_first = _discriminants(known, axes, known.features[:, entered])
-    for count in _sizes(recipe, range(1, MOST_VARIABLES + 1), len(entered)):
-        yield on_first(count, {"variables": [*entered[:count]]})
-
-
-# Whatever the rows, a method's path has the same length, so that folds can be compared.
-METHODS: dict[str, Callable[[Known, ClassifierRecipe], Iterator[Rule]]] = {
+METHODS: dict[str, Callable[[Space, ClassifierRecipe], Path]] = {
     "lda": lda,
     "logit": logit,
-    "knn": knn,
-    "kernel": kernel,
+    "knn": _Neighbours,
+    "kernel": _Kernel,
     "stepwise": stepwise,
 }

@@ -5,20 +5,24 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.sparse import diags_array
 
+from atline.classification.folds import balanced_folds, thinned
 from atline.classification.recipe import ClassifierRecipe
-from atline.classification.rules import METHODS, Known, Rule
-from atline.preparation import groups as grouping
+from atline.classification.rules import METHODS, Rule
+from atline.classification.scores import Known, space_for
 from atline.preparation.bases import coordinates
-from atline.preparation.linalg import evenly_spaced, simplest_good
-from atline.preparation.parts import OPS, Floats, Integers, Mask, centred, see, view
+from atline.preparation.linalg import simplest_good
+from atline.preparation.parts import OPS, Floats, Integers, Mask, centred, compact, see, view
 from atline.preparation.pretreat import Axis, Pretreatment, Treated
 from atline_shared.classifier import softmax
 from atline_shared.header import Choices, View
 
 USUAL_PRETREATMENTS = ("none", "d1", "snv,d2")  # chosen on the sets in docs/accuracy.md
+AUTO = ("lda", "kernel")  # what the default chooses among, beside a logit
 # The rest are judgements.
+MOST_FOR_LOGIT = 10  # classes, as its cost grows with their cube
 INNER_FOLDS, MOST_SPLINES = 5, 400
 MOST_FOR_CHOICE = 3000  # rows on which rules are compared; the chosen one learns from all
+MOST_JUDGED = 600  # of those, whose held-out results decide
 FEWEST_OF_CLASS = 100  # among those, so that a rare class is not thinned away
 ENOUGH = 0.01  # Stepwise LDA stops when its error is this close to the best.
 SHARPNESSES = 2.0 ** np.arange(-7, 2.1, 0.25)  # the factors on the evidence that are tried
@@ -38,19 +42,10 @@ class LabelledRows:
         )
 
     def thinned(self, most: int) -> Integers:
-        """The places of about `most` rows, evenly spread over each class."""
-        kept = []
-        for rows in (np.flatnonzero(self.labels == label) for label in range(self.classes)):
-            quota = max(len(rows) * most // len(self.labels), FEWEST_OF_CLASS)
-            kept.append(rows[evenly_spaced(len(rows), quota)])
-        return np.sort(np.concatenate(kept))
+        return thinned(self.labels, most, FEWEST_OF_CLASS)
 
     def folds(self, count: int) -> list[Mask]:
-        """The rows of each fold. Groups are dealt class by class, so that folds are balanced."""
-        order = np.argsort(self.labels, kind="stable")
-        folds = np.empty_like(order)
-        folds[order] = grouping.deal(self.groups[order], count)
-        return [folds == fold for fold in range(folds.max() + 1)]
+        return balanced_folds(self.labels, self.groups, count)
 
 
 @dataclass(frozen=True)
@@ -113,56 +108,88 @@ class ClassifierFit:
         return np.asarray(softmax(evidence * self.sharpness, OPS))
 
 
-def held_out_evidence(
-    candidates: list[Features], rows: LabelledRows, recipe: ClassifierRecipe
-) -> Floats:
-    """Candidates × rules × rows × classes, each row's from rules made without its group."""
-    folds = rows.folds(INNER_FOLDS)
-    order = np.argsort(np.concatenate([np.flatnonzero(out) for out in folds]))
+@dataclass(frozen=True)
+class Trial:
+    """One method on one kind of features, and its evidence for rows that it was not taught."""
 
-    def of_fold(features: Floats, out: Mask) -> Floats:
-        known = ~out if len(folds) > 1 else out
-        shifted = features - features[known].mean(0)
-        learnt, judged = Known(shifted[known], rows.labels[known], rows.classes), shifted[out]
-        rules = METHODS[recipe.method](learnt, recipe)
-        return np.array([rule.evidence(judged @ rule.axes.T) for rule in rules])
+    features: int  # their place among the candidates
+    method: str
+    evidence: Floats  # rules × classes × rows
+    labels: Integers  # of those rows
 
-    pieces = [np.concatenate([of_fold(c.values, out) for out in folds], 1) for c in candidates]
-    return np.array(pieces)[:, :, order]
+
+class Folds:
+    """Rows in inner folds, on which methods are tried. Their scores are found only once."""
+
+    def __init__(
+        self, candidates: list[Features], rows: LabelledRows, recipe: ClassifierRecipe
+    ) -> None:
+        out, judged = np.array(rows.folds(INNER_FOLDS)), rows.thinned(MOST_JUDGED)
+        taught = ~out if len(out) > 1 else out
+        self._recipe, self._judged = recipe, out & np.isin(np.arange(out.shape[1]), judged)
+        self._labels = rows.labels[np.nonzero(self._judged)[1]]  # in the order of the evidence
+        self._spaces = [
+            space_for(Known.of(each.values, rows.labels, rows.classes, taught), recipe)
+            for each in candidates
+        ]
+
+    def trial(self, features: int, method: str) -> Trial:
+        path = METHODS[method](self._spaces[features], self._recipe)
+        pieces = [path.evidence(fold, rows) for fold, rows in enumerate(self._judged) if rows.any()]
+        return Trial(features, method, np.concatenate(pieces, 2), self._labels)
 
 
 def errors(evidence: Floats, labels: Integers) -> Floats:
     """The share of rows that each rule gets wrong."""
-    return np.asarray(np.mean(evidence.argmax(-1) != labels, -1))
+    return np.asarray(np.mean(evidence.argmax(-2) != labels, -1))
 
 
-def _tempered(evidence: Floats, rows: LabelledRows, most: float) -> tuple[float, float]:
-    """The factor on the evidence that gives the best held-out probabilities, and their Brier score.
+def _losses(evidence: Floats, labels: Integers, factors: Floats) -> Floats:
+    """The Brier score of each rule's probabilities, for each factor on its evidence.
 
     The aim is a little short of certainty, as a few rows without an error prove no more than that.
     """
-    members = np.eye(rows.classes)[rows.labels]
-    aims = members + (1 / rows.classes - members) / (len(members) + 1)
-    factors = SHARPNESSES[most >= SHARPNESSES]
-    # Classes come first, as numpy is slow to sum along a short last axis.
-    odds = np.exp((evidence.T - evidence.max(1))[:, None] * factors[:, None], order="C")
-    losses = np.square(odds / odds.sum(0) - aims.T[:, None]).mean((0, 2))
-    return float(factors[losses.argmin()]), float(losses.min())
+    members = np.eye(evidence.shape[1])[:, labels]
+    aims = compact(members + (1 / len(members) - members) / (len(labels) + 1))
+    behind, losses = compact(evidence - evidence.max(1, keepdims=True)), []
+    for factor in factors.tolist():
+        # Odds too small to matter are cut off, as arithmetic near underflow is slow.
+        odds = np.exp(np.maximum(behind * factor, -30))
+        misses = (odds / odds.sum(1, keepdims=True) - aims).reshape(len(odds), -1)
+        losses.append(np.vecdot(misses, misses))
+    return np.array(losses, float).T
 
 
-def _choose(evidence: Floats, rows: LabelledRows, method: str) -> tuple[int, int, float]:
-    """The simplest candidate and rule that are about as good as any, and the rule's sharpness."""
-    # A model of the odds is only ever made more modest. A vote has no scale of its own.
-    most = 4 if method in ("knn", "kernel") else 1
-    flat = evidence.reshape(-1, *evidence.shape[2:])
-    sharpnesses, losses = np.array([_tempered(each, rows, most) for each in flat]).T
-    if method == "stepwise":
-        wrong = errors(flat, rows.labels)
-        best = int(np.argmax(wrong <= wrong.min() + ENOUGH))
-    else:
-        best = simplest_good(losses)
-    candidate, place = divmod(best, evidence.shape[1])
-    return candidate, place, float(sharpnesses[best])
+def _sharpnesses(method: str) -> Floats:
+    """A model of the odds is only ever made more modest. A vote has no scale of its own."""
+    return SHARPNESSES[8:] if method in ("knn", "kernel") else SHARPNESSES[SHARPNESSES <= 1]
+
+
+def _faults(trial: Trial) -> Floats:
+    """How badly each rule of a trial does. Every fourth sharpness is enough to compare them."""
+    if trial.method == "stepwise":
+        return errors(trial.evidence, trial.labels)
+    return np.asarray(_losses(trial.evidence, trial.labels, _sharpnesses(trial.method)[::4]).min(1))
+
+
+def _choose(
+    candidates: list[Features], rows: LabelledRows, recipe: ClassifierRecipe
+) -> tuple[Trial, int]:
+    """The simplest trial and rule that are about as good as any."""
+    folds = Folds(candidates, rows, recipe)
+    methods = AUTO if recipe.method == "auto" else [recipe.method]
+    trials = [folds.trial(at, method) for method in methods for at in range(len(candidates))]
+    faults = [_faults(trial) for trial in trials]
+    if recipe.method == "auto" and rows.classes <= MOST_FOR_LOGIT:
+        # A logit is slow, so it is tried only on the features that have done best. It is as simple
+        # as LDA to run, so it goes ahead of the votes.
+        suited = trials[int(np.argmin([each.min() for each in faults]))].features
+        trials.insert(len(candidates), folds.trial(suited, "logit"))
+        faults.insert(len(candidates), _faults(trials[len(candidates)]))
+    flat = np.concatenate(faults)
+    enough = flat <= flat.min() + ENOUGH
+    best = int(enough.argmax()) if recipe.method == "stepwise" else simplest_good(flat)
+    return [(trial, place) for trial in trials for place in range(len(trial.evidence))][best]
 
 
 def fit_classifier(
@@ -171,14 +198,16 @@ def fit_classifier(
     candidates = candidates or Features.candidates(rows, recipe)
     compared = rows.thinned(MOST_FOR_CHOICE)
     some = rows.take(compared)
-    evidence = held_out_evidence([each.take(compared) for each in candidates], some, recipe)
-    candidate, place, sharpness = _choose(evidence, some, recipe.method)
-    features = candidates[candidate]
-    known = Known(features.values - features.values.mean(0), rows.labels, rows.classes)
-    rule, treated = list(METHODS[recipe.method](known, recipe))[place], features.treated
+    trial, place = _choose([each.take(compared) for each in candidates], some, recipe)
+    factors = _sharpnesses(trial.method)
+    sharpness = float(factors[_losses(trial.evidence[[place]], trial.labels, factors).argmin()])
+    features = candidates[trial.features]
+    space = space_for(Known.of(features.values, rows.labels, rows.classes), recipe)
+    rule, treated = METHODS[trial.method](space, recipe).rule(place), features.treated
     weights = features.on_spectra(rule.axes)
     scores = view("project", centred(treated.base, rows.readings), axes=treated.fold(weights))
-    chosen = dict(rule.chosen)
+    chosen: Choices = {"method": trial.method} if recipe.method == "auto" else {}
+    chosen |= rule.chosen
     if isinstance(places := chosen.get("variables"), list):
         chosen["variables"] = [treated.axis.channels[int(place)] for place in places]
     odds = weights * sharpness if rule.part["kind"] == "linear" else None

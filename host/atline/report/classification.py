@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from atline.classification.checks import Permutation
+from atline.classification.chance import Permutation
 from atline.classification.fitting import Classification
 from atline.preparation.parts import Floats
 from atline.report import BLUE, GREY, RED
@@ -17,12 +17,14 @@ from atline.report.model import describe_model
 
 def _conclusion(made: Classification) -> Conclusion:
     found = made.file.model.header["classifier"]["validation"]
+    held = 1 - found["likeness"]["held_out_accepted"]
     if not made.predictive:
         return Conclusion("Do not use this model. It does no better than chance.", good=False)
     return Conclusion(
         f"Expect the right class for {1 - found['error']:.0%} of spectra of these classes. "
         f"{found['unsure']:.0%} will be marked unsure, and {found['sure_but_wrong']:.1%} will be "
-        "wrong without that mark. Confirm this on new samples, with atline validate.",
+        f"wrong without that mark. About {held:.0%} will be held as unlike their class. "
+        "Confirm this on new samples, with atline validate.",
         good=True,
     )
 
@@ -49,7 +51,7 @@ def _means(made: Classification, classes: list[str]) -> Plot:
 
 def _function(made: Classification, classes: list[str], weights: Floats) -> Plot:
     fit, model = made.fit, made.file.model
-    odds = model.header["about"]["method"] == "logit"
+    odds = fit.chosen.get("method", model.header["about"]["method"]) == "logit"
     spreads, axis = fit.treated(made.rows.readings).std(0), fit.treated.axis
     effects = np.where(weights.any(0), weights * spreads, np.nan)
     if len(classes) == 2:
@@ -80,7 +82,7 @@ def _permutations(test: Permutation) -> Plot:
         axes.set(xlabel="Lowest cross-validated error (%)", ylabel="Shuffles")
         axes.legend()
 
-    caption = "Each error is the best over the method's settings, so all are a little flattering."
+    caption = "Each error is the best of a few simple rules, and is not the model's own."
     return Plot(f"Permutation test: p = {test.p:.2g}", draw, caption)
 
 

@@ -35,6 +35,11 @@ def describe_classes(found: Json) -> Iterator[Block]:
         "Chance": f"p = {found['permutation_p']:.2g}, from {found['permutations']} shuffles",
         "Accepts": listing(found["accept"]) if found["accept"] else "every class",
     }
+    if likeness := found.get("likeness"):
+        facts["Likeness"] = (
+            f"{likeness['held_out_accepted']:.1%} of held-out spectra looked like their class; "
+            f"with the gate, set to accept {likeness['coverage'] * 100:g}%"
+        )
     if found.get("wrongly_passed") is not None:
         facts["Accepts"] += f"; {found['wrongly_passed']:.1%} of the rest would have passed"
     yield Facts({name: text for name, text in facts.items() if text})
@@ -49,5 +54,7 @@ def describe_others(summary: Json) -> Iterator[Block]:
         counts.insert(0, ("own, held out", accepted, judged))
     rows = [[name, str(n), str(total - n), f"{n / total:.1%}"] for name, n, total in counts]
     yield Grid(["Material", "Passed", "Rejected", "Share passed"], rows)
-    coverage = summary["gate"]["coverage"] * 100
+    # A classifier's own limits are tighter than its gate.
+    limited = (summary.get("classifier") or {}).get("likeness") or summary["gate"]
+    coverage = limited["coverage"] * 100
     yield Facts({"Specificity": f"{summary['specificity']:.1%} at a coverage of {coverage:g}%"})

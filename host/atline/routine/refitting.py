@@ -21,24 +21,24 @@ def check_refittable(model: Model) -> None:
 
 
 def refit(model: Model, table: Table, selection: RowSettings, progress: Progress) -> ModelFile:
-    about, parts, gate = model.header["about"], model.header["constituents"], model.header["gate"]
+    about, parts, gate = model.header["about"], model.header["constituents"], model.gate
     assert gate is not None  # Every model with a recipe has one.
-    # Files from atline 0.1.0 call the Raman form depth.
-    form = "raman" if gate.get("raman") else gate["method"]
     if model.kind == "conformity":
-        recipe = GateRecipe.of(**about["recipe"] | {"gate": form, "coverage": gate["coverage"]})
+        recipe = GateRecipe.of(**about["recipe"] | {"gate": gate.method, "coverage": gate.coverage})
         steps = Pretreatment.parse(about["pretreat"])
         return conform(table, recipe, selection, pretreatment=steps, product=model.product).file
-    how: dict[str, Any] = {"gate": form, "product": model.product, "progress": progress}
+    how: dict[str, Any] = {"gate": gate.method, "product": model.product, "progress": progress}
     if known := model.classifier:
         from atline.classification.fitting import classify  # A calibration need not wait for it.
         from atline.classification.recipe import ClassifierRecipe
 
-        how |= {"accept": known.accept or (), "sure": known.sure}
+        likeness = model.header["classifier"]["validation"].get("likeness")  # 0.1.0 wrote none.
+        coverage = likeness["coverage"] if likeness else gate.coverage
+        how |= {"accept": known.accept or (), "sure": known.sure, "coverage": coverage}
         made = classify(table, known.name, ClassifierRecipe.of(**about["recipe"]), selection, **how)
         file, useful = made.file, made.predictive
     else:
-        how |= {"densities": about["densities"], "coverage": gate["coverage"]}
+        how |= {"densities": about["densities"], "coverage": gate.coverage}
         how["spec"] = {part["name"]: part["spec"] for part in parts if part["spec"]}
         how["warn"] = {part["name"]: part["warn"] for part in parts if part["warn"]}
         names, stored = [part["name"] for part in parts], CalibrationRecipe.of(**about["recipe"])

@@ -9,7 +9,7 @@ import click
 
 import atline
 from atline.calibration.recipe import CalibrationRecipe
-from atline.classification.recipe import Assurance, ClassifierRecipe
+from atline.classification.recipe import CLASS_COVERAGE, Assurance, ClassifierRecipe
 from atline.cli import lists, options
 from atline.cli.lists import Command
 from atline.cli.output import progress_bar
@@ -139,6 +139,7 @@ def calibrate(data: Any, pure: Path | None, **how: Any) -> None:
 @flags_of(ClassifierRecipe)
 @flags_of(Assurance)
 @flags_of(GateRecipe, "gate")
+@coverage_option(CLASS_COVERAGE)
 @others_option
 @fits_spectra
 def classify(data: Any, target: str, **how: Any) -> None:
