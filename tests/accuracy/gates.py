@@ -13,10 +13,10 @@ from atline.preparation.pretreat import Pretreatment
 from atline.preparation.training import RowSettings, prepare
 from atline_shared.gate import Gate
 from atline_shared.views import Views
-from tests.accuracy.common import load
+from tests.accuracy.common import load, print_header, print_row
 from tests.support import TECATOR, dataset
 
-SPLITS = 120  # for each set, shared among its targets
+SPLITS = 60  # for each set, shared among its targets
 MOST_SAMPLES = 40
 GATES = ["depth", "abd", "infimal", "simca"]
 METHODS = [*GATES, "ddsimca"]
@@ -145,8 +145,7 @@ def calibration_acceptance(name):
 
 
 def _row(title, cells):
-    cells = cells + ["–"] * (len(METHODS) - len(cells))
-    print(f"| {title} | " + " | ".join(cells) + " |", flush=True)
+    print_row(title, *cells, *["–"] * (len(METHODS) - len(cells)))
 
 
 def _rates(title, found, digits=0):
@@ -154,9 +153,7 @@ def _rates(title, found, digits=0):
 
 
 def main():
-    print("Acceptance / specificity / AUC in %, at a coverage of 95%\n")
-    _row("Set", METHODS)
-    _row("---", ["---"] * len(METHODS))
+    print_header("Acceptance / specificity / AUC in %, at a coverage of 95%", "Set", *METHODS)
     curves = []
     for name in CURVES:
         curves.append([figures(name, method) for method in METHODS])
@@ -167,16 +164,16 @@ def main():
     _rates("olive_fatty_acids", [figures("olive_fatty_acids", method) for method in METHODS])
     # Each split leaves only ten genuine tablets to test, so this set gets more of them.
     by_default = ["auto", *METHODS[1:]]
-    raman = [figures("tablets_raman", method, 2 * SPLITS) for method in by_default]
+    raman = [figures("tablets_raman", method, 4 * SPLITS) for method in by_default]
     _rates("tablets_raman", raman, 1)
     _row("Narrow peaks rejected, Raman", [f"{each[3]:.1f}" for each in raman])
     corrected = [
-        figures("tablets_raman", gate, SPLITS // 3, "despike,baseline") for gate in by_default[:-1]
+        figures("tablets_raman", gate, SPLITS // 2, "despike,baseline") for gate in by_default[:-1]
     ]
     _rates("tablets_raman, despike,baseline", corrected, 1)
     for name in ("tablets_raman", "tablets_nir"):
         found = [figures(name, method, group="batch") for method in by_default]
         _rates(f"{name}, a new batch", found)
-    print("\n| Set | Genuine spectra accepted at 99% |\n|---|---|")
+    print_header("A calibration's gate, set to 99%", "Set", "Genuine spectra accepted, %")
     for name in CALIBRATION_SETS:
-        print(f"| {name} | {calibration_acceptance(name):.1f} |", flush=True)
+        print_row(name, f"{calibration_acceptance(name):.1f}")
