@@ -117,11 +117,12 @@ class Monitor:
 
     def _trouble(self, counts: float) -> "str | None":
         part, tracker = self._model.part, self._tracker
-        if not tracker.burst <= part["burst_limit"]:
+        watch = part.get("watch", "both")
+        if watch != "fall" and not tracker.burst <= part["burst_limit"]:
             return f"a burst of {counts:.0f} counts in {self._model.interval_s:g} s"
-        if not tracker.rise <= part["sum_limit"]:
+        if watch != "fall" and not tracker.rise <= part["sum_limit"]:
             return "the count rate has risen above that of the known source"
-        if not tracker.fall <= part["sum_limit"]:
+        if watch != "rise" and not tracker.fall <= part["sum_limit"]:
             return "the count rate has fallen below that of the known source"
         return None
 

@@ -256,7 +256,11 @@ class CountProcess(TypedDict):
     log_dispersion: tuple[float, Size]
 
 
+Watch = Literal["rise", "fall", "both"]
+
+
 class CountLimits(TypedDict):
+    watch: NotRequired[Watch]  # atline 0.1.0 wrote none, and watched both.
     false_alarms: Share
     sum_limit: Positive
     burst_limit: Positive

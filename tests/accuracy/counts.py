@@ -30,7 +30,10 @@ def simulated():
         "Coherence",
         "Dispersion",
     )
-    models = [learn_counts(log_of(counted(cox_series(60, seed=s), s))).model for s in range(FITS)]
+    models = [
+        learn_counts(log_of(counted(cox_series(60, seed=s), s)), false_alarms="5%").model
+        for s in range(FITS)
+    ]
     for label, change in CONDITIONS.items():
         rates = []
         for seed, model in enumerate(models, 1000):

@@ -28,7 +28,7 @@ print(json.dumps([judge(monitor.update(n, 1)).verdict for n in json.load(open(sy
 
 @cache
 def model_file(length=1000):
-    return learn_counts(log_of(counted(cox_series(60, length))))
+    return learn_counts(log_of(counted(cox_series(60, length))), false_alarms="5%")
 
 
 def verdicts(model, counts, seconds=1):

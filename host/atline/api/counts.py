@@ -9,13 +9,15 @@ from atline.report.model import describe_model
 from atline.support.arguments import checked
 from atline_shared import AtlineError
 from atline_shared.errors import Option
+from atline_shared.header import Watch
 
 
 @checked
 def counts(
     log: LogSource,
     *,
-    false_alarms: str = "5%",
+    false_alarms: str = "1/month",
+    watch: Watch = "both",
     length: int | None = None,
     interval_s: float | None = None,
     product: str | None = None,
@@ -25,7 +27,12 @@ def counts(
         raise AtlineError(Option("length"), f" is a number of counts, so cannot be {length}")
     log = as_log(log)
     file = learning.learn_counts(
-        log, length=length, interval_s=interval_s, false_alarms=false_alarms, product=product
+        log,
+        length=length,
+        interval_s=interval_s,
+        false_alarms=false_alarms,
+        watch=watch,
+        product=product,
     )
 
     def report() -> list[Block]:

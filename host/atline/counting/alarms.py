@@ -1,22 +1,24 @@
-"""Setting the sequential test's limits, by running it on series simulated from the model."""
+"""Setting the sequential test's limits for named series."""
 
 import re
 from collections.abc import Iterable, Iterator
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.optimize import bisect
+from scipy.special import gammaln, ndtri, xlogy
 
 from atline.counting.periods import PERIODS_S
 from atline.counting.process import spline_matrix
 from atline.preparation.parts import OPS, Floats
 from atline_shared import AtlineError
-from atline_shared.counts import Tracker
-from atline_shared.header import CountLimits, CountProcess
+from atline_shared.counts import ALLOWANCE, Tracker
+from atline_shared.header import CountLimits, CountProcess, Watch
 
 # These are judgements. docs/accuracy.md gives the false alarms that they lead to.
 BURST_SHARE = 0.2  # of the false alarms
-RUNS = 8000  # simulated series, of which 160 lie beyond `RESOLVED`
-RESOLVED = 0.02  # Rarer maxima are too few to count, so their exponential tail is extrapolated.
+STATES = 250  # of a sum, in its Markov chain
+NEARLY_NORMAL = 1000  # counts, beyond which their skew no longer matters
+SIGNS = {"rise": 1, "fall": -1}
 RISES, RUNS_A_RISE = np.geomspace(0.002, 50, 50), 100  # tried for the smallest that is detected
 
 
@@ -55,23 +57,46 @@ def _simulate(part: CountProcess, rises: Floats) -> Iterator[Floats]:
         yield intensity + (random.poisson(intensity) - intensity) * np.sqrt(dispersion)
 
 
-def alarm_limits(part: CountProcess, share: float) -> CountLimits:
+def _chance_of_alarm(mean: float, sign: int, length: int, limit: float) -> float:
+    """The chance that one sum passes `limit` in a series, by Brook and Evans's Markov chain (1972).
+
+    What the filter fails to foresee is independent from count to count, and is skewed as a
+    Poisson count of this `mean` is.
+    """
+    counts = np.arange(max(int(mean - 9 * mean**0.5), 0), mean + 9 * mean**0.5 + 12)
+    chances = np.exp(xlogy(counts, mean) - mean - gammaln(counts + 1))
+    steps = (sign * (counts - mean) / mean**0.5 - ALLOWANCE) * (STATES - 0.5) / limit
+    # Sharing each step between its two nearest states keeps its mean. The last state is the alarm.
+    moves = np.zeros((STATES + 1, STATES + 1))
+    starts, below = np.arange(STATES)[:, None], np.floor(steps).astype(int)
+    for ends, shares in ((below, 1 - steps % 1), (below + 1, steps % 1)):
+        np.add.at(moves, (starts, np.clip(starts + ends, 0, STATES)), chances * shares)
+    moves[-1, -1] = 1
+    return float(np.linalg.matrix_power(moves, length)[0, -1])
+
+
+def _sum_limit(part: CountProcess, share: float, watch: Watch) -> float:
+    usual = spline_matrix(part["length"], len(part["mean"])) @ part["mean"]
+    mean = min(float(np.mean(usual**-0.5) ** -2) / part["dispersion"], NEARLY_NORMAL)
+
+    def excess(limit: float) -> float:
+        signs = [sign for side, sign in SIGNS.items() if watch in (side, "both")]
+        return sum(_chance_of_alarm(mean, sign, part["length"], limit) for sign in signs) - share
+
+    return float(bisect(excess, 0.1, 1000, xtol=0.02)) if excess(0.1) > 0 else 0.1
+
+
+def alarm_limits(part: CountProcess, share: float, watch: Watch) -> CountLimits:
     """Limits at which `share` of genuine series alarm, and the smallest rise that they catch."""
     burst_limit = float(-ndtri(BURST_SHARE * share / part["length"]))
-    rises = np.append(np.zeros(RUNS), np.repeat(RISES, RUNS_A_RISE))
-    sums, bursts = peaks(part, _simulate(part, rises))
-    # Whole counts may leave the burst test short of its share; the sums get what is left.
-    spent = np.mean(bursts[:RUNS] > burst_limit) if share > RESOLVED else BURST_SHARE * share
-    left = max(share - spent, share / 2)
-    sum_limit = float(np.quantile(sums[:RUNS], 1 - max(left, RESOLVED)))
-    if left < RESOLVED:
-        excess = sums[:RUNS] - sum_limit
-        sum_limit += float(excess[excess > 0].mean() * np.log(RESOLVED / left))
-    caught = ((sums > sum_limit) | (bursts > burst_limit))[RUNS:].reshape(len(RISES), -1).mean(1)
+    sum_limit = _sum_limit(part, share * (1 - BURST_SHARE * (watch != "fall")), watch)
+    sums, bursts = peaks(part, _simulate(part, np.repeat(RISES, RUNS_A_RISE)))
+    caught = ((sums > sum_limit) | (bursts > burst_limit)).reshape(len(RISES), -1).mean(1)
     detected = RISES[np.minimum.accumulate(caught[::-1])[::-1] >= 0.95]
     return {
+        "watch": watch,
         "false_alarms": share,
         "sum_limit": sum_limit,
         "burst_limit": burst_limit,
-        "smallest_rise": float(detected[0]) if len(detected) else None,
+        "smallest_rise": float(detected[0]) if len(detected) and watch != "fall" else None,
     }

@@ -15,7 +15,7 @@ from atline.preparation.training import data_digest
 from atline_shared import AtlineError
 from atline_shared.counts import Tracker
 from atline_shared.errors import Option
-from atline_shared.header import LONGEST, SHORTEST, About, CountsPart, LeftOut
+from atline_shared.header import LONGEST, SHORTEST, About, CountsPart, LeftOut, Watch
 
 # These are judgements.
 LENGTHS = (1000, 600, 300, 200, 120, 60, 30)  # in counts, for cutting one long log
@@ -86,7 +86,8 @@ def learn_counts(
     *,
     length: int | None = None,
     interval_s: float | None = None,
-    false_alarms: str = "5%",
+    false_alarms: str = "1/month",
+    watch: Watch = "both",
     product: str | None = None,
 ) -> ModelFile:
     """Learn from named series, or from one log cut into series of `length` intervals."""
@@ -104,7 +105,8 @@ def learn_counts(
         )
     kept = series.counts[~odd]
     process = fit_process(kept, series.steady)
-    limits = alarm_limits(process, false_alarm_share(false_alarms, interval_s * process["length"]))
+    share = false_alarm_share(false_alarms, interval_s * process["length"])
+    limits = alarm_limits(process, share, watch)
     opening = kept[0, :EXAMPLE_COUNTS]
     part: CountsPart = {
         **process,

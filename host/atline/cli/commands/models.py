@@ -43,10 +43,17 @@ def constants(output: Path, as_json: bool, **how: Any) -> None:
 @options.row_options
 @click.option(
     "--false-alarms",
-    default="5%",
+    default="1/month",
     show_default=True,
     metavar="RATE",
-    help="A share of series, or such as 1/shift, 1/day or 1/week.",
+    help="Such as 1/shift, 1/day or 2/year, or a share of series, such as 5%.",
+)
+@click.option(
+    "--watch",
+    type=click.Choice(["rise", "fall", "both"]),
+    default="both",
+    show_default=True,
+    help="The change in the count rate that raises an alarm.",
 )
 @click.option("--length", type=click.IntRange(1), metavar="N", help="Counts in a series.")
 @click.option(
