@@ -60,3 +60,12 @@ def test_a_sample_beyond_the_conditions_of_the_repeats_is_held(tmp_path, tempera
     assert np.mean(["temperature or packing" in reason for reason in reasons]) == share
     (tmp_path / "m.atl").write_bytes(file.content)
     assert_same_everywhere(tmp_path / "m.atl", new)
+
+
+def test_a_near_twin_of_the_instrument_is_not_taken_for_it():
+    corn, order = read_table(dataset("corn.csv")), np.random.default_rng(1).permutation(80)
+    known = corn.where(["instrument=mp5"]).take(np.sort(order[:60]))
+    twin = corn.where(["instrument=mp6"]).take(order[60:])
+    calibration = calibrate(known, ["moisture"])
+    wrong, accepted = silent(calibration, twin.readings, twin.reference("moisture").values)
+    assert accepted == 0 < 0.9 < wrong

@@ -32,8 +32,6 @@ from atline_shared.header import ConstituentPart, ConstituentRecord, Limits
 from atline_shared.verdicts import WARN
 from atline_shared.views import Views
 
-# On 19-filter wheat, this cut the wrong results that noise lets pass from 57% to 0.4%.
-SPREAD_LIMIT = 2.0  # times the median held-out predictive SD
 FEWEST_SAMPLES = 5  # One is held out, and a gate needs four more.
 MOST_CHANNELS = 30_000  # Finding the sensitivities takes time in proportion to their square.
 
@@ -139,7 +137,7 @@ def _constituent(
         "warn": warn,
         "range": (float(trusted.min()), float(trusted.max())),
         **fit.equation(found.typical_spread),
-        "spread_limit": SPREAD_LIMIT,
+        "spread_limit": found.spread_limit,
         **disturbance_checks(found, repairs),
         "half_width": found.half_width,
         "tolerance": VALUE_TOLERANCE * found.resolution,
