@@ -11,7 +11,7 @@ from tests.benchmarks.timing import Comparison
 from tests.release import released
 
 METHODS = {(172, 100): [None, "lda", "logit", "knn", "kernel", "stepwise"], (2000, 700): ["knn"]}
-ROUNDS = 2
+ROUNDS = 3
 # The first fit loads the libraries, so it is not timed.
 FIT = """
 import sys, time, atline
