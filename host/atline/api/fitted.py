@@ -8,7 +8,7 @@ from typing import Any
 from atline.api.outcome import Outcome
 from atline.modelfile.export import ModelFile
 from atline.preparation.training import RowSettings
-from atline.report.blocks import Block, Json
+from atline.report.blocks import Block, Json, Text
 from atline.report.model import describe_model, model_title, ranking_table, summarise
 from atline.support.arguments import check_arguments, checked
 from atline.support.files import FilePath
@@ -27,6 +27,7 @@ class Fitted(Outcome):
     # For each constituent, the inner RMSECV of each pretreatment that a search tried.
     rankings: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
     made_from: tuple[FilePath, ...] = ()  # The files of other models, which it must not replace.
+    read_as: str = ""  # how a counter's log was read
 
     @property
     def model(self) -> Model:
@@ -37,10 +38,13 @@ class Fitted(Outcome):
         return model_title(self.model)
 
     def _summary(self) -> Json:
-        return summarise(self.model) | ({"pretreatments": self.rankings} if self.rankings else {})
+        extras = {"pretreatments": self.rankings, "read_as": self.read_as}
+        return summarise(self.model) | {key: value for key, value in extras.items() if value}
 
     def blocks(self) -> list[Block]:
-        return [*starmap(ranking_table, self.rankings.items()), *describe_model(self.model)]
+        rankings = starmap(ranking_table, self.rankings.items())
+        reading = [Text(self.read_as)] if self.read_as else []
+        return [*rankings, *describe_model(self.model), *reading]
 
     def _page(self) -> Iterable[Block]:
         return (self.report or self.blocks)()

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from atline.api.inputs import TableSource, as_log, as_table
+from atline.api.inputs import TableSource, as_log, as_table, explaining
 from atline.api.outcome import Tabular
 from atline.data import CountLog
 from atline.modelfile import prediction
 from atline.modelfile.sources import ModelSource, as_model
-from atline.report.blocks import Cell, Json
+from atline.report.blocks import Cell, Json, Text
 from atline.report.predictions import count_rows, prediction_rows
 from atline.support.arguments import checked
 from atline_shared import AtlineError, Model, Result
@@ -30,6 +30,7 @@ class Predictions(Tabular):
     values: Mapping[str, NDArray[Any]]  # by name; NaN, or no class, for a fault
     _results: Results | list[Result]
     _rows: Callable[[], Iterable[Sequence[Cell]]]
+    read_as: str = ""  # how a counter's log was read, unless it was taken just as it stands
 
     def __len__(self) -> int:
         return len(self._results)
@@ -49,6 +50,9 @@ class Predictions(Tabular):
     def rows(self) -> Iterable[Sequence[Cell]]:
         return self._rows()
 
+    def notes(self) -> list[Text]:
+        return [Text(self.read_as)] if self.read_as else []
+
     def _summary(self) -> Json:
         return {"model": self.model.digest, "results": self._records()}
 
@@ -60,10 +64,14 @@ def predict(model: ModelSource, table: TableSource | CountLog) -> Predictions:
     if isinstance(model, CountModel):
         from atline.counting.judging import judge_log
 
-        judged, runs = judge_log(model, log := as_log(table))
+        with explaining(log := as_log(table)):
+            judged, runs = judge_log(model, log)
         verdicts = np.array([result.verdict for result in judged], str)
         values = {"counts": np.where(verdicts == FAULT, np.nan, log.counts)}
-        return Predictions(model, verdicts, values, judged, lambda: count_rows(judged, runs, log))
+        read_as = log.read_as if log.remarks else ""
+        return Predictions(
+            model, verdicts, values, judged, lambda: count_rows(judged, runs, log), read_as
+        )
     results = prediction.predict(model, read := as_table(table, model))
     return Predictions(
         model, results.verdicts, results.values, results, lambda: prediction_rows(results, read)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from atline.api.inputs import Data, Numbers, TableSource, as_log, as_table
+from atline.api.inputs import Data, Numbers, TableSource, as_log, as_table, explaining
 from atline.api.outcome import Outcome
 from atline.calibration.validation import validate_calibration
 from atline.data import CountLog
@@ -12,7 +12,7 @@ from atline.modelfile.criteria import Criterion, by_target
 from atline.modelfile.identity import validate_identity
 from atline.modelfile.sources import ModelSource, as_model
 from atline.report import validation as words
-from atline.report.blocks import Block, Facts, Json
+from atline.report.blocks import Block, Facts, Json, Text
 from atline.support.arguments import checked
 from atline_shared import AtlineError, Model
 from atline_shared.counts import CountModel
@@ -81,9 +81,11 @@ def validate(
     if isinstance(model, CountModel):
         from atline.counting.judging import validate_counts
 
-        runs = validate_counts(model, log := as_log(data), min_correct)
+        with explaining(log := as_log(data)):
+            runs = validate_counts(model, log, min_correct)
         table, criteria = log.table, runs.criteria
-        worded = words.count_findings(runs, log, model.series_length)
+        figures, blocks = words.count_findings(runs, log, model.series_length)
+        worded = figures | {"read_as": log.read_as}, [Text(log.read_as), *blocks]
     elif calibration:
         names = [constituent.name for constituent in model.constituents]
         required = {figure: by_target(numbers, names) for figure, numbers in given.items()}

@@ -119,6 +119,10 @@ row_options = together(
     ),
     shared_option("--sheet", metavar="NAME", help="Of a workbook with several."),
 )
+log_options = together(
+    shared_option("--time", "time_column", metavar="COLUMN", help="The times in a counter's log."),
+    shared_option("--counts", "counts_column", metavar="COLUMN", help="The counts in that log."),
+)
 layout_options = together(
     row_options,
     shared_option(

@@ -1,6 +1,5 @@
 """A counter's log: a row for each interval, with `time`, `counts`, and perhaps `sample`."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -8,9 +7,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from atline.data.sources import Readable, read_table
 from atline.data.table import Table
-from atline.data.times import seconds_of
 from atline_shared import AtlineError
 
 GAP = 1.5  # intervals between two rows: halfway between none missing and one missing
@@ -21,10 +18,32 @@ MOSTLY = 0.6  # A series in which this share of steps go backwards has its newes
 FEWEST_NAMED = 5  # rows to a name, on average; fewer means that the names only number the rows
 
 
+def newest_first(times: NDArray[np.float64]) -> bool:
+    return bool(np.mean(np.diff(times, prepend=0) < 0) > MOSTLY)
+
+
+def usual_step_s(steps: NDArray[np.float64]) -> float:
+    """The usual one of the times between rows, or 0 if time never moves on."""
+    usual = float(np.median(steps[steps > 0])) if np.any(steps > 0) else 0
+    return (
+        round(usual) if abs(usual - round(usual)) < CLOCK_ERROR * usual else float(f"{usual:.3g}")
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class CountLog:
     table: Table  # its one channel is the counts
     times: NDArray[np.float64]  # in seconds
+    window_s: float | None = None  # the time that a count covers, if its kind says, as CPM does
+    remarks: tuple[str, ...] = ()  # on how the log was read
+
+    @property
+    def read_as(self) -> str:
+        """One line that says how the log was read."""
+        gaps = int(np.isnan(self.counts).sum())
+        size = f"Read {len(self.counts) - gaps:,} counts of {self.interval_s:g} s"
+        size += f" and {gaps:,} gap(s)" if gaps else ""
+        return f"{size}: {'; '.join(self.remarks)}." if self.remarks else f"{size}."
 
     @property
     def counts(self) -> NDArray[np.float64]:
@@ -46,7 +65,7 @@ class CountLog:
             rows.setdefault(name, []).append(row)
         found = {name: np.array(members) for name, members in rows.items()}
         for name, members in found.items():
-            if np.mean(np.diff(self.times[members], prepend=0) < 0) > MOSTLY:
+            if newest_first(self.times[members]):
                 found[name] = members[::-1]
         return found
 
@@ -58,6 +77,8 @@ class CountLog:
 
     @cached_property
     def interval_s(self) -> float:
+        if self.window_s:
+            return self.window_s
         steps = self._durations
         if steps is None:
             steps = np.concatenate([np.diff(self.times[rows]) for rows in self.series.values()])
@@ -66,12 +87,7 @@ class CountLog:
                 f"{self.table.source}: most rows have the same time as the one before, so the "
                 "counting interval is unknown. Write the times with their seconds."
             )
-        usual = float(np.median(steps[steps > 0]))
-        return (
-            round(usual)
-            if abs(usual - round(usual)) < CLOCK_ERROR * usual
-            else float(f"{usual:.3g}")
-        )
+        return usual_step_s(steps)
 
     def stretches(self, name: str) -> list[NDArray[np.intp]]:
         """A series' rows, split wherever counts are missing. A gap is never a count of zero."""
@@ -85,17 +101,3 @@ class CountLog:
             good &= np.abs(self._durations[rows] / self.interval_s - 1) < DURATION_ERROR
         edges = [0, *(np.flatnonzero(broken | ~good[1:] | ~good[:-1]) + 1).tolist(), len(rows)]
         return [rows[start:end] for start, end in pairwise(edges) if good[start]]
-
-
-def read_counts(
-    path: Readable, where: str | Iterable[str] = (), sheet: str | None = None
-) -> CountLog:
-    """Read a counter's log, from any source that `read_table` takes."""
-    table = read_table(path, where=where, variables=["counts"], sheet=sheet)
-    counts = table.readings[:, 0]
-    for row in np.flatnonzero((counts < 0) | (counts % 1 > 0) | (counts > 1e12)).tolist():
-        raise AtlineError(
-            f"{table.source}, row {table.lines[row]}, column 'counts': {counts[row]:g} is no whole "
-            "number of pulses. Give raw counts, not rates or corrected values."
-        )
-    return CountLog(table, seconds_of(table))

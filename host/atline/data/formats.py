@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -73,6 +73,16 @@ def read_tables(
         else:
             tables += tables_of(file, opened)
     return tables
+
+
+def read_sheets(source: FilePath | bytes, sheet: str | None) -> Iterator[Sheet]:
+    """The rows of a file, or of each file in a folder, for a reader that finds its own header."""
+    name, content = name_of(source), source if isinstance(source, bytes) else None
+    for file in _files(name) if content is None else [name]:
+        opened = _open(file, sheet, content)
+        if not isinstance(opened, Sheet):
+            raise AtlineError(f"{file}: this file holds spectra, where a log is needed.")
+        yield opened
 
 
 def read_columns(source: Readable, sheet: str | None = None) -> Table:

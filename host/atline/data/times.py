@@ -1,6 +1,7 @@
 """A column of times as seconds. Only their differences matter."""
 
 import re
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache
 
@@ -8,14 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from atline.data import names
-from atline.data.table import Table
+from atline.data.table import Reference, Table
 from atline_shared import AtlineError
 
 DAY_S = 86_400
 _UNITS_S = {"": 1, "s": 1, "sec": 1, "seconds": 1, "ms": 1e-3, "min": 60, "h": 3600}
 _CLOCK = re.compile(r"(.*?)T?(\d?\d):(\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*([ap]m)?(.*)", re.I)
 _DATE = re.compile(r"\w+[-/. ]+\w+[-/., ]+\d+")
+_PLAIN_ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\dZ?")  # numpy reads these at once.
 _SPREADSHEET_DAYS = (20_000, 80_000)  # 1954 to 2119
+_UNIX_MS = (1e12, 4e12)  # 2001 to 2096, in milliseconds since 1970
 _EPOCH = datetime(1970, 1, 1)  # A time with no zone is taken as UTC.
 
 
@@ -55,6 +58,10 @@ def _spelt(cell: str, day_first: bool) -> float:
 
 def _moments(table: Table, column: str, day_first: bool) -> NDArray[np.float64]:
     cells = table.column(column)
+    if all(map(_PLAIN_ISO.fullmatch, cells)):
+        with suppress(ValueError):  # The loop below names the row.
+            plain = [cell[:19] for cell in cells]
+            return np.array(plain, "datetime64[s]").astype(float)
     moments = np.empty(len(cells))
     for row, cell in enumerate(cells):
         try:
@@ -63,6 +70,16 @@ def _moments(table: Table, column: str, day_first: bool) -> NDArray[np.float64]:
         except (ValueError, OverflowError):
             raise _no_time(table, column, row, cell) from None
     return moments
+
+
+def _numbers(table: Table, column: str) -> Reference:
+    """The column as numbers. Digits alone, which most logs have, are many times quicker to read."""
+    header = names.find(column, table.columns, table.source)
+    cells = table.columns[header]
+    if all(cells) and "".join(cells).isdecimal() and max(map(len, cells), default=0) < 16:
+        values = np.fromiter(map(float, cells), float)
+        return Reference(values, names.split_unit(header)[1], [])
+    return table.reference(column)
 
 
 def seconds_of(table: Table, column: str = "time") -> NDArray[np.float64]:
@@ -74,7 +91,7 @@ def seconds_of(table: Table, column: str = "time") -> NDArray[np.float64]:
         if re.match(r"\d?\d:", cells[0]):  # a clock alone, which starts again each day
             times[1:] += DAY_S * np.cumsum(np.diff(times) < -DAY_S / 2)
         return times
-    numbers = table.reference(column)
+    numbers = _numbers(table, column)
     unit = names.folded(numbers.unit)
     if numbers.skipped or unit not in _UNITS_S:
         row, cell = numbers.skipped[0] if numbers.skipped else (0, f"{cells[0]} {numbers.unit}")
@@ -83,4 +100,6 @@ def seconds_of(table: Table, column: str = "time") -> NDArray[np.float64]:
     low, high = _SPREADSHEET_DAYS
     if not unit and low < times[0] < high and 0 < np.ptp(times) < 0.01 * len(times):
         return ((times - times[:1]) * DAY_S).round(2)
+    if not unit and _UNIX_MS[0] < times[0] < _UNIX_MS[1]:
+        unit = "ms"
     return times * _UNITS_S[unit]

@@ -76,7 +76,7 @@ def header_for(table: Table, kind: Kind, product: str | None, about: About) -> H
         "discrete": table.discrete,
         "settings": settings_of(table),
         "about": about,
-        "fingerprints": fingerprints(table.readings),
+        "fingerprints": fingerprints(np.nan_to_num(table.readings)),  # A log may open with a gap.
         "constituents": [],
         "gate": None,
         "bits_needed": 32,

@@ -41,6 +41,7 @@ def constants(output: Path, as_json: bool, **how: Any) -> None:
 @click.argument("data", type=options.INPUT)
 @options.model_output
 @options.row_options
+@options.log_options
 @click.option(
     "--false-alarms",
     default="1/month",
@@ -65,7 +66,8 @@ def constants(output: Path, as_json: bool, **how: Any) -> None:
 def counts(data: Path, output: Path, report: Path | None, as_json: bool, **how: Any) -> None:
     """Learn a source and counter from a log of counts.
 
-    DATA has the columns time and counts, and may name each series in sample.
+    DATA has the columns time and counts, and may name each series in sample. It may also be
+    a file from GeigerLog, GQ's Data Viewer, pygmc, radpro-tool or a Safecast bGeigie.
     """
     with progress_bar("Learning"):
         fitted = atline.counts(options.data_from(data, how), **how)
@@ -83,11 +85,14 @@ def show(model: Path, as_json: bool) -> None:
 @click.command
 @options.model_argument
 @options.reads_data
+@options.log_options
 @options.json_option
 def predict(model: Path, data: Any, as_json: bool) -> None:
     """Score each row of DATA, and print CSV."""
     with progress_bar("Scoring", streaming=True):
         predictions = atline.predict(model, data)
+        if predictions.read_as:
+            click.echo(predictions.read_as, err=True)
         if as_json:
             print_outcome(predictions, as_json)
         else:
@@ -97,6 +102,7 @@ def predict(model: Path, data: Any, as_json: bool) -> None:
 @click.command
 @options.model_argument
 @options.reads_data
+@options.log_options
 @lists.list_option(
     lists.named_numbers, "--max-rmsep", metavar="X", help="A number, or fat=0.5,water=0.7."
 )
