@@ -23,6 +23,7 @@ from atline_shared.header import (
     CountsPart,
     Header,
     LeftOutCode,
+    LinePart,
 )
 from atline_shared.hints import Ops
 from atline_shared.model import DEFAULT_OPS, Model
@@ -121,10 +122,25 @@ def _classifier(part: ClassifierPart) -> Demands:
         yield whole, "each reference must have its class"
 
 
+def _line(part: LinePart) -> Demands:
+    yield part["band"][0] <= 1 <= part["band"][1], "the line's band must hold its mean rate"
+    for sums, sign in ((part["rise"], 1), (part["fall"], -1)):
+        windows = [window for window, _, _ in sums]
+        rising = sorted(set(windows) - {0})
+        ordered = rising and rising + [0] * windows.count(0) == windows
+        yield ordered, "the sums must have ever longer windows, and then none"
+        sided = all(sign * (ratio - 1) > 0 for _, ratio, _ in sums)
+        yield sided, "a rise must have a ratio above 1, and a fall below"
+
+
 def _counts(part: CountsPart) -> Demands:
     """The demands on a count model, whose short self-test cannot vouch for the later splines."""
     mean, covariance, length = part["mean"], part["covariance"], part["length"]
     yield len(part["example"]["counts"]), "the self-test must have counts"
+    tests = part.keys() & {"line", "sum_limit", "burst_limit"}
+    yield tests in ({"line"}, {"sum_limit", "burst_limit"}), "the counts must have one test"
+    if "line" in part:
+        yield from _line(part["line"])
     yield 4 <= len(mean) <= 100, "the mean must have 4 to 100 splines"
     yield covariance.shape == 2 * mean.shape, "the covariance must match the mean"
     variances = np.linalg.eigvalsh(covariance)

@@ -259,12 +259,43 @@ class CountProcess(TypedDict):
 Watch = Literal["rise", "fall", "both"]
 
 
+class Background(TypedDict):
+    """A line's usual rate. Levels and their SDs are shares of `counts`."""
+
+    counts: Positive  # in an interval, on average
+    dispersion: Positive
+    level_sd: Size
+    wander_sd: Size
+    wander_s: Positive
+    harmonics: Annotated[list[Size], Must(lambda sizes: len(sizes) <= 12, "at most 12")]
+    swing: Size
+    band: tuple[Positive, Positive]
+    block: Natural
+
+
+Sum = tuple[Count, Positive, Positive]  # its window or 0, the ratio of rates it seeks, its limit
+
+
+class LinePart(Background):
+    rise: list[Sum]
+    fall: list[Sum]
+
+
+class Passage(TypedDict):
+    """The smallest changes that are caught 19 times in 20, as shares of the usual rate."""
+
+    seconds: Positive
+    rise: Positive | None
+    fall: Positive | None
+
+
 class CountLimits(TypedDict):
-    watch: NotRequired[Watch]  # atline 0.1.0 wrote none, and watched both.
     false_alarms: Share
-    sum_limit: Positive
-    burst_limit: Positive
-    smallest_rise: Positive | None
+    # A model has either the two limits for a series, or a line's test.
+    sum_limit: NotRequired[Positive]
+    burst_limit: NotRequired[Positive]
+    line: NotRequired[LinePart]
+    watch: NotRequired[Watch]  # atline 0.1.0 wrote none, and watched both.
 
 
 CountExample = TypedDict("CountExample", {"counts": Vector, "numbers": tuple[float, float, float]})
@@ -272,6 +303,9 @@ CountExample = TypedDict("CountExample", {"counts": Vector, "numbers": tuple[flo
 
 class CountsPart(CountProcess, CountLimits):
     interval_s: Annotated[float, between(1e-9, 1e9)]
+    smallest_rise: Positive | None
+    smallest_fall: NotRequired[Positive | None]
+    passages: NotRequired[list[Passage]]
     example: CountExample
     tolerance: Positive
 

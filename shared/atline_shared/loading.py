@@ -18,7 +18,12 @@ if TYPE_CHECKING:
 
 def _model(header: "Header", digest: str, ops: "Ops") -> Model:
     if header["kind"] == "counts":
-        from atline_shared.counts import CountModel  # A photometer's board need not hold it.
+        # A board holds only the module that its model needs.
+        if "line" in header["counts"]:
+            from atline_shared.line import LineModel
+
+            return LineModel(header, digest, ops)
+        from atline_shared.counts import CountModel
 
         return CountModel(header, digest, ops)
     return Model(header, digest, ops)

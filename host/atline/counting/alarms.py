@@ -1,7 +1,7 @@
-"""Setting the sequential test's limits for named series."""
+"""Setting the sequential test's limits, for named series and for a line."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 import numpy as np
 from scipy.optimize import bisect
@@ -9,17 +9,18 @@ from scipy.special import gammaln, ndtri, xlogy
 
 from atline.counting.periods import PERIODS_S
 from atline.counting.process import spline_matrix
+from atline.counting.tuning import tune
 from atline.preparation.parts import OPS, Floats
 from atline_shared import AtlineError
 from atline_shared.counts import ALLOWANCE, Tracker
-from atline_shared.header import CountLimits, CountProcess, Watch
+from atline_shared.header import Background, CountLimits, CountProcess, LinePart, Watch
 
 # These are judgements. docs/accuracy.md gives the false alarms that they lead to.
 BURST_SHARE = 0.2  # of the false alarms
 STATES = 250  # of a sum, in its Markov chain
 NEARLY_NORMAL = 1000  # counts, beyond which their skew no longer matters
+LEVELS = 30  # that stand for a line's swing, and as many for the doubt about its level
 SIGNS = {"rise": 1, "fall": -1}
-RISES, RUNS_A_RISE = np.geomspace(0.002, 50, 50), 100  # tried for the smallest that is detected
 
 
 def false_alarm_share(text: str, series_s: float) -> float:
@@ -46,15 +47,6 @@ def peaks(part: CountProcess, counts: Iterable[Floats]) -> tuple[Floats, Floats]
         sums = np.maximum(sums, np.maximum(tracker.rise, tracker.fall))
         bursts = np.maximum(bursts, tracker.burst)
     return sums, bursts
-
-
-def _simulate(part: CountProcess, rises: Floats) -> Iterator[Floats]:
-    """Each run's counts, position by position. Halfway through, its rate rises by its own share."""
-    random, length, dispersion = np.random.default_rng(0), part["length"], part["dispersion"]
-    curves = random.multivariate_normal(part["mean"], part["covariance"], len(rises), method="eigh")
-    for position, heights in enumerate(spline_matrix(length, len(part["mean"]))):
-        intensity = np.maximum(curves @ heights, 0) * (1 + rises * (2 * position >= length))
-        yield intensity + (random.poisson(intensity) - intensity) * np.sqrt(dispersion)
 
 
 def _chance_of_alarm(mean: float, sign: int, length: int, limit: float) -> float:
@@ -86,17 +78,31 @@ def _sum_limit(part: CountProcess, share: float, watch: Watch) -> float:
     return float(bisect(excess, 0.1, 1000, xtol=0.02)) if excess(0.1) > 0 else 0.1
 
 
-def alarm_limits(part: CountProcess, share: float, watch: Watch) -> CountLimits:
-    """Limits at which `share` of genuine series alarm, and the smallest rise that they catch."""
-    burst_limit = float(-ndtri(BURST_SHARE * share / part["length"]))
-    sum_limit = _sum_limit(part, share * (1 - BURST_SHARE * (watch != "fall")), watch)
-    sums, bursts = peaks(part, _simulate(part, np.repeat(RISES, RUNS_A_RISE)))
-    caught = ((sums > sum_limit) | (bursts > burst_limit)).reshape(len(RISES), -1).mean(1)
-    detected = RISES[np.minimum.accumulate(caught[::-1])[::-1] >= 0.95]
+def series_limits(part: CountProcess, share: float, watch: Watch) -> CountLimits:
+    """Limits at which `share` of genuine series alarm."""
     return {
         "watch": watch,
         "false_alarms": share,
-        "sum_limit": sum_limit,
-        "burst_limit": burst_limit,
-        "smallest_rise": float(detected[0]) if len(detected) and watch != "fall" else None,
+        "sum_limit": _sum_limit(part, share * (1 - BURST_SHARE * (watch != "fall")), watch),
+        "burst_limit": float(-ndtri(BURST_SHARE * share / part["length"])),
     }
+
+
+def line_limits(
+    usual: Background, interval_s: float, length: int, share: float, watch: Watch
+) -> CountLimits:
+    """The test at which a steady line alarms `share` times in `length` counts."""
+    # Whole counts make the false alarms jump as the level moves, so they are averaged over it.
+    steps = (np.arange(LEVELS) + 0.5) / LEVELS
+    doubt = np.hypot(usual["level_sd"], usual["wander_sd"]) * ndtri(steps)
+    levels = np.clip(
+        1 + np.add.outer(usual["swing"] * np.cos(np.pi * steps), doubt), *usual["band"]
+    )
+    wanted = (
+        levels.ravel() * usual["counts"] / usual["dispersion"],
+        interval_s,
+        share / length,
+        watch,
+    )
+    line: LinePart = {**usual, "rise": tune(*wanted, True), "fall": tune(*wanted, False)}
+    return {"watch": watch, "false_alarms": share, "line": line}

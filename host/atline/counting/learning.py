@@ -3,19 +3,32 @@
 from collections import Counter
 from dataclasses import dataclass
 from itertools import compress
+from typing import Literal
 
 import numpy as np
 
-from atline.counting.alarms import alarm_limits, false_alarm_share
+from atline.counting.alarms import false_alarm_share, line_limits, series_limits
+from atline.counting.background import covers_a_day, fit_background
+from atline.counting.detection import Detection
 from atline.counting.process import fit_process, unusual_series
 from atline.data import CountLog
 from atline.modelfile.export import ModelFile, header_for, seal
-from atline.preparation.parts import OPS, Floats, Integers
+from atline.preparation.parts import OPS, Floats, Integers, Mask
 from atline.preparation.training import data_digest
 from atline_shared import AtlineError
 from atline_shared.counts import Tracker
 from atline_shared.errors import Option
-from atline_shared.header import LONGEST, SHORTEST, About, CountsPart, LeftOut, Watch
+from atline_shared.header import (
+    LONGEST,
+    SHORTEST,
+    About,
+    CountLimits,
+    CountProcess,
+    CountsPart,
+    LeftOut,
+    Watch,
+)
+from atline_shared.line import LineTest
 
 # These are judgements.
 LENGTHS = (1000, 600, 300, 200, 120, 60, 30)  # in counts, for cutting one long log
@@ -28,6 +41,7 @@ TOLERANCE = 0.05  # of the sums, in SDs
 class Series:
     names: list[str]
     counts: Floats  # series × intervals
+    times_s: Floats  # likewise
     steady: bool  # cut from a longer log, so that they have no common start
     left_out: list[LeftOut]
 
@@ -78,7 +92,57 @@ def _cut(log: CountLog, length: int | None, parts: int) -> Series:
             "for longer, or change ",
             Option("length"),
         )
-    return Series(names, summed(log, series, length), steady, left_out)
+    times_s = log.times[np.array(series)[:, ::parts]]
+    return Series(names, summed(log, series, length), times_s, steady, left_out)
+
+
+def _proven(
+    process: CountProcess, limits: CountLimits, interval_s: float, series: Floats
+) -> tuple[CountsPart, Literal[32, 64]]:
+    """The model with what it detects and its self-test, and the bits that it needs."""
+
+    def replay(counts: Floats, number: type = float) -> tuple[float, float, float]:
+        if "line" in limits:
+            return LineTest(limits["line"], interval_s, limits["watch"], number).replay(counts)
+        return Tracker(process, OPS, number).replay(counts)
+
+    opening, detects = series[:EXAMPLE_COUNTS], Detection(process, limits, interval_s)
+    step = detects.step()
+    part: CountsPart = {
+        **process,
+        **limits,
+        "interval_s": interval_s,
+        "smallest_rise": step["rise"],
+        "smallest_fall": step["fall"],
+        "passages": detects.passages(),
+        "example": {"counts": opening, "numbers": replay(opening)},
+        "tolerance": TOLERANCE,
+    }
+    # A series' filter gathers rounding errors to its end, but a line's sums keep returning to 0.
+    checked = opening if "line" in limits else series
+    enough = np.allclose(replay(checked, np.float32), replay(checked), 0, TOLERANCE / 2)
+    return part, 32 if enough else 64
+
+
+def _about(series: Series, odd: Mask) -> About:
+    reason = "far hotter, colder or burstier than the rest"
+    unusual: list[LeftOut] = [
+        {"sample": name, "code": "unusual_series", "reason": reason}
+        for name in compress(series.names, odd)
+    ]
+    notes = []
+    if np.sum(~odd) < ENOUGH_SERIES:
+        notes += [
+            f"With under {ENOUGH_SERIES} series, the false alarms may be far from those stated."
+        ]
+    if series.steady and not covers_a_day(series.times_s[~odd]):
+        notes += ["The log does not cover a day, so a daily swing would raise alarms."]
+    return {
+        "method": "cut from one log" if series.steady else "named series",
+        "data_sha256": data_digest(series.counts[~odd]),
+        "left_out": series.left_out + unusual,
+        "notes": notes,
+    }
 
 
 def learn_counts(
@@ -106,27 +170,11 @@ def learn_counts(
     kept = series.counts[~odd]
     process = fit_process(kept, series.steady)
     share = false_alarm_share(false_alarms, interval_s * process["length"])
-    limits = alarm_limits(process, share, watch)
-    opening = kept[0, :EXAMPLE_COUNTS]
-    part: CountsPart = {
-        **process,
-        **limits,
-        "interval_s": interval_s,
-        "example": {"counts": opening, "numbers": Tracker(process, OPS).replay(opening)},
-        "tolerance": TOLERANCE,
-    }
-    reason = "far hotter, colder or burstier than the rest"
-    for name in compress(series.names, odd):
-        series.left_out.append({"sample": name, "code": "unusual_series", "reason": reason})
-    few = f"With under {ENOUGH_SERIES} series, the false alarms may be far from those stated."
-    about: About = {
-        "method": "cut from one log" if series.steady else "named series",
-        "data_sha256": data_digest(kept),
-        "left_out": series.left_out,
-        "notes": [few] if len(kept) < ENOUGH_SERIES else [],
-    }
-    header = header_for(log.table.take([0]), "counts", product, about)
-    # The self-test replays a few counts, but the 32-bit check replays a whole series.
-    exact, rounded = (Tracker(process, OPS, kind).replay(kept[0]) for kind in (float, np.float32))
-    header["bits_needed"] = 32 if np.allclose(rounded, exact, 0, TOLERANCE / 2) else 64
-    return seal(header | {"counts": part, "channels": []})
+    if series.steady:
+        usual = fit_background(kept.ravel(), series.times_s[~odd].ravel(), interval_s)
+        limits = line_limits(usual, interval_s, process["length"], share, watch)
+    else:
+        limits = series_limits(process, share, watch)
+    part, bits = _proven(process, limits, interval_s, kept[0])
+    header = header_for(log.table.take([0]), "counts", product, _about(series, odd))
+    return seal(header | {"counts": part, "channels": [], "bits_needed": bits})

@@ -5,7 +5,7 @@ from typing import Any
 
 from atline.report.blocks import Block, Facts, Grid, Json, Note, Text
 from atline.report.choices import choices_in_words
-from atline.report.counts import count_facts, summarise_counts
+from atline.report.counts import describe_counts, summarise_counts
 from atline.report.fitness import Fitness, fitness_in_words
 from atline.report.identity import describe_classes, describe_others, gate_in_words
 from atline.support.wording import listing
@@ -132,7 +132,7 @@ def _made_from(summary: Json) -> str:
 def describe_model(model: Model, with_fitness: bool = True) -> list[Block]:
     summary = summarise(model)
     if isinstance(model, CountModel):
-        return [count_facts(summary), *_left_out(summary), *map(Note, summary["notes"])]
+        return [*describe_counts(summary), *_left_out(summary), *map(Note, summary["notes"])]
     facts = {
         "Product": f"{model.product} ({model.kind}, {summary['method']})",
         "Channels": f"{len(model.channels)}: {describe(model.channels, model.unit)}",

@@ -1,0 +1,115 @@
+"""Simulated lines for the study of counts, and the test that knows a passage's length."""
+
+from copy import deepcopy
+
+import numpy as np
+from scipy import stats
+
+from atline.counting.learning import learn_counts
+from atline.counting.skimming import skim
+from atline.data import CountLog, Table
+
+DAY_S, YEAR_S = 86_400, 31_557_600
+
+
+def line_log(counts, interval_s=1):
+    times = np.arange(len(counts), dtype=float) * interval_s
+    table = Table("line.csv", np.reshape(counts, (-1, 1)).astype(float), ("counts",))
+    return CountLog(table, times)
+
+
+class Line:
+    """A source whose rate may swing daily. Its clock starts at a random time of day."""
+
+    def __init__(self, rate, interval_s=1, swing=0.0, seed=0):
+        self.rate, self.interval_s, self.swing = rate, interval_s, swing
+        self.random = np.random.default_rng(seed)
+        self.time_s = self.random.uniform(0, DAY_S)
+
+    def means(self, size):
+        """The expected counts of the next intervals."""
+        times = self.time_s + self.interval_s * np.arange(size)
+        return self.rate * self.interval_s * (1 + self.swing * np.sin(2 * np.pi * times / DAY_S))
+
+    def counts(self, seconds):
+        size = round(seconds / self.interval_s)
+        means = self.means(size) if self.swing else self.rate * self.interval_s
+        self.time_s += seconds
+        return self.random.poisson(means, size).astype(float)
+
+    def model(self, seconds, **options):
+        model = learn_counts(line_log(self.counts(seconds), self.interval_s), **options).model
+        self.time_s += self.random.uniform(0, DAY_S)
+        return model
+
+
+def alarms(monitor, counts, interval_s=1):
+    """The position and words of each alarm, on a device where each is acknowledged at once."""
+    found, position = [], 0
+    while position < len(counts):
+        position += skim(monitor.test, counts[position:], interval_s)
+        for each in counts[position : position + monitor.test.left].tolist():
+            monitor.update(each, interval_s)
+            position += 1
+            if monitor.test.alarm:
+                found.append((position - 1, monitor.test.alarm))
+                monitor.reset()
+    return found
+
+
+def false_alarms(line, model, days):
+    monitor = model.monitor()
+    return sum(len(alarms(monitor, line.counts(DAY_S), line.interval_s)) for _ in range(days))
+
+
+class Oracle:
+    """A moving sum of the passage's own length, on a known rate, which watches for a rise alone.
+
+    Whole counts allow only certain rates of false alarms. So the count just short of the limit
+    alarms by lot, to make up exactly the rate that is asked for.
+    """
+
+    def __init__(self, mean, window, chance):
+        self.window, self._random = window, np.random.default_rng(0)
+        self.limit = int(stats.poisson.isf(chance, mean * window)) + 3
+        while self._starts(mean, self.limit - 1) <= chance:
+            self.limit -= 1
+        below, above = self._starts(mean, self.limit), self._starts(mean, self.limit - 1)
+        self.lot = (chance - below) / (above - below)
+
+    def _starts(self, mean, limit, runs=20_000):
+        """The chance that a sum reaches the limit when none of the `window` before it has."""
+        random, window = np.random.default_rng(0), self.window
+        totals = np.arange(limit, limit + 20 + 3 * (mean * window) ** 0.5, dtype=int)
+        chances = stats.poisson.pmf(totals, mean * window)
+        drawn = random.choice(totals, runs, p=chances / chances.sum())
+        inside = random.multinomial(drawn, np.full(window, 1 / window))
+        earlier = drawn[:, None] + np.cumsum(random.poisson(mean, inside.shape) - inside, 1)
+        return chances.sum() * np.mean(earlier.max(1) < limit)
+
+    def caught(self, counts):
+        """The share of rows of counts that raise an alarm."""
+        walks = np.cumsum(counts, 1)
+        highest = (walks[:, self.window :] - walks[:, : -self.window]).max(1)
+        return np.mean((highest >= self.limit) + self.lot * (highest == self.limit - 1))
+
+
+def passage_counts(line, seconds, extra, runs):
+    """Rows of counts in which the rate is `extra` a second higher for `seconds`, in the middle."""
+    around = int(np.ceil(seconds / line.interval_s)) + 1
+    edges = line.interval_s * np.arange(-around, 2 * around + 1)
+    # With counts of a second, a passage fills whole intervals, which suits the oracle best.
+    starts = line.random.uniform(0, line.interval_s * (line.interval_s > 1), (runs, 1))
+    covered = np.diff(np.clip(edges - starts, 0, seconds))
+    return line.random.poisson(line.means(3 * around) + extra * covered).astype(float)
+
+
+def caught(monitor, counts, interval_s):
+    """The share of rows of counts that raise an alarm, each from this same state."""
+    found = 0
+    for row in counts.tolist():
+        test = deepcopy(monitor.test, {id(monitor.test.rise._part): monitor.test.rise._part})
+        for each in row:
+            test.update(each, interval_s)
+        found += test.alarm is not None
+    return found / len(counts)
