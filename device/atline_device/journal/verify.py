@@ -19,6 +19,7 @@ from atline_device.journal.database import FILE_NAME, Damaged, Lost
 from atline_device.journal.entries import unpacked
 from atline_device.journal.losses import Loss, count, lost_links
 from atline_device.journal.reader import Reader, reading
+from atline_device.journal.replay import Replay
 from atline_device.journal.stored import Stored
 from atline_shared import AtlineError, Evaluation, Result, judge
 from atline_shared.verdicts import FAULT, PASS, VERDICTS
@@ -92,6 +93,7 @@ class Audit:
                 journal.source = journal.scavenge(error)
         if not link:  # Any later floor is the last record of an archive, and is looked for there.
             self._look_for_anchor(link, last)
+        replay = Replay(journal)
         for row in journal.records():
             if not head.floor_link < row.link <= head.link:
                 continue
@@ -100,6 +102,8 @@ class Audit:
                 self._problem(f"{name} does not follow from the record before it")
             elif row.seq and row.fields[6] != FAULT:
                 self._recompute(name, row)
+            if not replay.agrees(row):
+                self._problem(f"{name} is not what the counts so far and the model give")
             link, last = row.link, row.hash
             self._records, self._results = self._records + 1, self._results + bool(row.seq)
             self._look_for_anchor(link, last)
