@@ -51,6 +51,7 @@ def holds(log, counts, interval_s):
     [
         "#   Index,            DateTime,    CPM,    CPS",
         "#FORMAT: '<#>ByteIndex, Date&Time, CPM, CPS' (Line beginning with '#' is comment)",
+        "Index,DateTime,CPM,CPS",
         "#LOGGING, 2026-03-01 10:00:00, Start",
     ],
 )
@@ -93,7 +94,7 @@ def test_the_data_viewer_gives_each_second_of_a_minute(header):
     assert log.table.column("time")[61] == "2026-03-01T10:01:01"
 
 
-@pytest.mark.parametrize(("header", "dose"), [(GQ_HEADER, "0.104,"), ([], "")])
+@pytest.mark.parametrize(("header", "dose"), [(GQ_HEADER, "0.104,"), (GQ_HEADER, ""), ([], "")])
 def test_the_data_viewer_gives_cpm_saved_each_minute(header, dose):
     rows = [f"{stamp(60 * n)[:16]},Every Minute,{dose}{16 + n}," for n in range(4)]
     hourly = f"{stamp(7200)[:16]},Every Hour,{dose}18,"
@@ -151,7 +152,9 @@ def test_named_columns_are_read_by_every_command(tmp_path):
         assert "Read 900 counts of 1 s: time from 'Zeit' and counts from 'Impulse'" in done.output
 
 
-@pytest.mark.parametrize("header", ["time,CPM", "time,counts (cpm)", "time,counts"])
+@pytest.mark.parametrize(
+    "header", ["time,CPM", "time,counts (cpm)", "Time,Rate\uff08CPM\uff09", "time,counts"]
+)
 def test_a_rolling_sum_is_undone_exactly(header):
     counts = poisson(1, 2000)
     holds(read_counts(plain(rolling(counts, 20), 3, header)), counts[19:], 3)
@@ -195,9 +198,12 @@ def model():
         (plain([20] * 900), "stuck"),
         (plain(poisson(2000, 900) // 100), "averages"),
         (plain(poisson(20, 900), 3, "time,CPS"), "the last 1 s, but the rows are 3 s apart"),
+        (file_of(*GQ_HEADER, f"{stamp(0)},Every Minute,0,104,16,"), "decimal comma"),
+        (file_of("0,20", "1,21", "2,19"), "no header"),
+        (plain([20, 21, 21], 1, "time,CPM"), "the log is no longer"),
         (plain(poisson(20, 900), 3600, "time,CPM"), "the last 60 s"),
     ],
-    ids=range(6),
+    ids=range(9),
 )
 def test_what_no_counter_gives_is_neither_learnt_nor_judged(model, log, cause):
     with pytest.raises(AtlineError, match=cause):

@@ -133,6 +133,8 @@ def _apart(column: Column, window_s: int) -> Column:
             chosen.append(row)
             later = times[row]
     chosen.reverse()
+    if len(chosen) < 2:
+        raise AtlineError(f"this is a rolling sum over {window_s} s, and the log is no longer.")
     values = column.values[chosen]
     values[0] = np.nan  # The counter may have been switched on within that time.
     how = f"a rolling sum over {window_s} s, so rows that far apart are used"

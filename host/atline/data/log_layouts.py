@@ -8,8 +8,11 @@ import re
 from datetime import datetime
 from functools import reduce
 from operator import xor
+from statistics import mode
 
+from atline.data import names
 from atline.data.delimited import BREAK, HEAD_ROWS, Row, Sheet
+from atline.data.header import split_header
 from atline.data.log_roles import (
     SECONDS_A_MINUTE,
     Kind,
@@ -29,11 +32,14 @@ _GEIGERLOG_COMMENT = re.compile(r"#\s*(HEADER|LOGGING|DEVICES)\b")
 
 
 def tidy(sheet: Sheet, named: Named) -> tuple[Sheet, list[str], list[str]]:
-    """The sheet from its header on, its headers if they were found, and remarks for the user."""
+    """The sheet from its header on, its headers, and remarks for the user."""
     top = sheet.rows[:HEAD_ROWS]
     for index, row in enumerate(top):
         headers = _headers(row)
         if time_headers(headers, named) and count_headers(headers, named):
+            # The Data Viewer's header does not match its rows in every version.
+            if Kind.CELLS in map(kind_of, headers) and (found := _minute_rows(sheet)):
+                headers = headers if _count_places(headers) == _count_places(found[0]) else found[0]
             return _headed(sheet, headers, row, sheet.rows[index + 1 :]), headers, []
     remarks: list[str] = []
     if any(_SENTENCE.match(row.text) for row in top):
@@ -41,8 +47,13 @@ def tidy(sheet: Sheet, named: Named) -> tuple[Sheet, list[str], list[str]]:
     elif found := _minute_rows(sheet) or _numbered_rows(sheet):
         headers, body = found
     else:
-        return _without_comment_mark(sheet, named), [], []
+        return sheet, _unknown_headers(sheet, named), []
     return _headed(sheet, headers, Row(0, "#", BREAK), body), headers, remarks
+
+
+def _count_places(headers: list[str]) -> list[tuple[int, Kind]]:
+    """The place and kind of each column that holds counts."""
+    return [(place, kind) for place, kind in enumerate(map(kind_of, headers)) if kind]
 
 
 def _headers(row: Row) -> list[str]:
@@ -53,12 +64,18 @@ def _headers(row: Row) -> list[str]:
     return cells
 
 
-def _without_comment_mark(sheet: Sheet, named: Named) -> Sheet:
-    """The sheet from the row that names its time, so that a refusal can list the columns."""
-    for index, row in enumerate(sheet.rows[:HEAD_ROWS]):
-        if _is_comment(row) and time_headers(headers := _headers(row), named) and headers[1:]:
-            return _headed(sheet, headers, row, sheet.rows[index + 1 :])
-    return sheet
+def _unknown_headers(sheet: Sheet, named: Named) -> list[str]:
+    """The headers of a log that lacks a role, so that a refusal can list them."""
+    for row in filter(_is_comment, sheet.rows[:HEAD_ROWS]):
+        if time_headers(headers := _headers(row), named) and headers[1:]:
+            return headers
+    try:
+        return split_header(sheet)[1]
+    except AtlineError:
+        raise AtlineError(
+            f"{sheet.source}: no header stands above rows of counts. Add a row that names each "
+            "column, such as time,counts."
+        ) from None
 
 
 def _is_comment(row: Row) -> bool:
@@ -78,7 +95,8 @@ def _headed(sheet: Sheet, headers: list[str], header: Row, body: list[Row]) -> S
             if not _is_comment(row) and _holds_a_reading(row)
         ]
         header = Row(header.line, BREAK.join(headers), BREAK)
-    elif time_headers(headers[:1], Named()):  # A name may start with "#", but a time cannot.
+    elif time_headers(headers[:1], Named()) or names.folded(headers[0]) == "index":
+        # A sample's name may start with "#", but a time or a row's number cannot.
         body = [row for row in body if row.text[0] != "#"]
     return sheet._replace(rows=[header, *body])
 
@@ -88,14 +106,21 @@ def _holds_a_reading(row: Row) -> bool:
 
 
 def _minute_rows(sheet: Sheet) -> tuple[list[str], list[Row]] | None:
-    """The Data Viewer's rows without their header: time, save mode, perhaps a dose, and counts."""
-    for index, row in enumerate(sheet.rows[:HEAD_ROWS]):
-        cells = row.cells()
-        if len(cells) > 2 and _SAVE_MODE.fullmatch(cells[1]):
-            dose = ["dose"] * (not cells[2].isdigit() or len(cells) % SECONDS_A_MINUTE == 4)
-            seconds = [f"#{second + 1}" for second in range(SECONDS_A_MINUTE)]
-            return ["Date Time", "Type", *dose, "CPM", *seconds], sheet.rows[index:]
-    return None
+    """The Data Viewer's rows: time, save mode, perhaps a dose, CPM, and perhaps 60 seconds."""
+    top = [row.cells() for row in sheet.rows[:HEAD_ROWS]]
+    saved = [n for n, cells in enumerate(top) if cells[2:] and _SAVE_MODE.fullmatch(cells[1])]
+    if not saved:
+        return None
+    leading = mode(len(top[n]) % SECONDS_A_MINUTE for n in saved)
+    first = top[saved[0]]
+    if leading == 5 and first[2].isdigit():
+        raise AtlineError(
+            f"{sheet.source}, row {sheet.rows[saved[0]].line}: the rows have a cell too many, "
+            "probably from a decimal comma in the dose. Export the log with decimal points."
+        )
+    dose = ["dose"] * (leading == 4 or not first[2].isdigit())
+    seconds = [f"#{second + 1}" for second in range(SECONDS_A_MINUTE)]
+    return ["Date Time", "Type", *dose, "CPM", *seconds], sheet.rows[saved[0] :]
 
 
 def _numbered_rows(sheet: Sheet) -> tuple[list[str], list[Row]] | None:
@@ -111,8 +136,8 @@ def _numbered_rows(sheet: Sheet) -> tuple[list[str], list[Row]] | None:
     for row in sheet.rows:
         if not _is_comment(row):
             body.append(row._replace(text=row.text + row.separator + unit))
-        elif mode := _LOGGING_MODE.search(row.text):
-            unit = mode[1]
+        elif logging := _LOGGING_MODE.search(row.text):
+            unit = logging[1]
     return ["Index", "DateTime", "count", "unit"], body
 
 

@@ -1,7 +1,9 @@
 """Reading a counter's log, whichever program wrote it."""
 
+import gc
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -64,11 +66,23 @@ def read_counts(
     return CountLog(table, pulses.times, pulses.interval_s, tuple(remarks))
 
 
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Rows form no cycles, and searching a million of them for some nearly doubles the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_without_collecting()
 def _read(path: Readable, sheet: str | None, named: Named) -> tuple[Table, list[str]]:
     """The table, whose channels are the columns that may hold the counts, and remarks on it."""
     from atline.data.formats import read_sheets  # Not every command needs the readers.
     from atline.data.frames import frame_as_table
-    from atline.data.header import split_header
     from atline.data.log_layouts import tidy
     from atline.data.merging import merge
     from atline.data.reading import sheet_as_table
@@ -81,7 +95,6 @@ def _read(path: Readable, sheet: str | None, named: Named) -> tuple[Table, list[
     tables, remarks = [], []
     for opened in read_sheets(path, sheet):
         rows, headers, said = tidy(opened, named)
-        headers = headers or split_header(rows)[1]
         tables.append(sheet_as_table(rows, _candidates(headers, named, rows.source)))
         remarks += said
     return merge(tables, source), remarks

@@ -40,7 +40,7 @@ class Named:
 
 def kind_of(header: str) -> Kind | None:
     """The kind that a header states. In `counts (cpm)`, the unit says more than the name."""
-    name, unit = map(names.folded, names.split_unit(header))
+    name, unit = names.split_unit(names.folded(header).rstrip("."))
     by_name, by_unit = (
         next((kind for kind, pattern in _HEADERS.items() if re.fullmatch(pattern, text)), None)
         for text in (name, unit)
