@@ -15,6 +15,7 @@ from atline.calibration.recipe import CalibrationRecipe
 from atline.preparation.parts import run_heads, see
 from tests.host.tables import mixtures, rows_of, table_of, tecator
 from tests.host.test_regression import FAT, TEST
+from tests.parity import assert_same_everywhere
 from tests.support import dataset
 
 
@@ -104,6 +105,26 @@ def test_a_dask_cluster_gives_the_same_bytes():
     with cluster, get_task_stream() as tasks, parallel_config("dask"):
         assert atline.calibrate(table, ["fat", "water"]).file.content == alone
     assert len({task["worker"] for task in tasks.data}) == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "target", "pooled"),
+    [("sugarcane_micronir1700", "sugar", True), ("mixtures_wulfert", "ethanol", False)],
+)
+def test_repacks_are_also_pooled_but_repeats_at_other_temperatures_are_not(name, target, pooled):
+    rows = rows_of(atline.read_table(dataset(f"{name}.csv")), target)
+    fit = fit_recipe(rows.take(np.isfinite(rows.values)), CalibrationRecipe())
+    assert ("mean" in fit.chosen["members"]) == pooled
+
+
+def test_a_committee_with_pooled_members_scores_the_same_everywhere(tmp_path):
+    clean, random = mixtures(30, noise=0), np.random.default_rng(0)
+    values = np.repeat(random.normal(clean.reference("y").values, 0.1), 3)
+    readings = random.normal(np.repeat(clean.readings, 3, 0), 0.003)
+    file = calibrate(table_of(readings, sample=np.repeat(np.arange(30), 3), y=values), ["y"]).file
+    assert "mean" in file.model.header["constituents"][0]["chosen"]["members"]
+    (tmp_path / "m.atl").write_bytes(file.content)
+    assert assert_same_everywhere(tmp_path / "m.atl", mixtures(20, noise=0.003)).count("pass") > 15
 
 
 def test_wheat_kernels_measured_two_months_later():

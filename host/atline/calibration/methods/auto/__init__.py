@@ -10,6 +10,7 @@ from functools import partial, reduce
 import numpy as np
 
 from atline.calibration.methods.auto.member import MOST_TEACHING_ROWS, Lesson, Member, fit_member
+from atline.calibration.methods.auto.pooling import Pooled
 from atline.calibration.methods.auto.scales import Scale, scales_for
 from atline.calibration.methods.auto.seats import seats
 from atline.calibration.methods.base import Fit, Rows
@@ -94,4 +95,9 @@ def fit_auto(rows: Rows, pretreatment: Pretreatment, recipe: CalibrationRecipe) 
     says = _says(members, len(rows.values))
     weights = np.exp(says @ np.log([member.weights for member in members]))
     named = {seat.name: member for seat, member in zip(seated, members, strict=True)}
+    if not rows.axis.discrete and (means := Pooled(first, scale)).are_repacks():
+        pooled = [means, *(Pooled(lesson, scale) for lesson in lessons[1:])]
+        more = [each.member() for each in pooled]
+        named |= {f"mean {seat.name}": member for seat, member in zip(seated, more, strict=True)}
+        says = np.r_[says, _says(more, means.samples)] / 2
     return _committee(named, says, scale, (weights > DOUBTED)[copies])

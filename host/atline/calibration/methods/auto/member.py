@@ -68,7 +68,9 @@ class Curvature:
     share: float  # of the model with the kernel, in its blend with the linear one
 
 
-def _curvature(linear: Posterior, cost: float, families: int, groups: Integers) -> Curvature | None:
+def find_curvature(
+    linear: Posterior, cost: float, families: int, groups: Integers
+) -> Curvature | None:
     """A kernel on the leading scores of the last family, if evidence and residuals agree."""
     width = linear.scaled.shape[1]
     last = np.arange(width) >= width - width // families
@@ -87,14 +89,16 @@ def _curvature(linear: Posterior, cost: float, families: int, groups: Integers) 
     return Curvature(curved, to_scores, min(float(share), 1)) if share > 0 else None
 
 
-def _solve(linear: Posterior, curvature: Curvature | None, whole: Problem) -> Solution:
+def solve(
+    linear: Posterior, curvature: Curvature | None, whole: Problem, weights: Floats | None = None
+) -> Solution:
     """The blend of the linear model and the curved one, on all rows."""
     more_rows = len(whole.values) > len(linear.dual)
     if curvature is None:
-        return wider_solution(linear, whole) if more_rows else own_solution(linear)
+        return wider_solution(linear, whole, weights) if more_rows else own_solution(linear)
     if more_rows:
         scored = replace(whole, scores=whole.features @ curvature.axes.T)
-        curved = wider_solution(curvature.posterior, scored)
+        curved = wider_solution(curvature.posterior, scored, weights)
         straight = wider_solution(linear, whole, curved.weights)
     else:
         curved, straight = own_solution(curvature.posterior), own_solution(linear)
@@ -172,12 +176,17 @@ class Member:
 
 
 def fit_member(lesson: Lesson, scale: Scale) -> Member:
-    expansion, seat, sd = lesson.expansion, lesson.seat, _sd(scale)
     linear, cost = lesson.linear(scale)
     groups = lesson.rows.held_together()[lesson.teaching]
-    curvature = _curvature(linear, cost, seat.families, groups)
-    solution = _solve(linear, curvature, lesson.problem(scale))
+    curvature = find_curvature(linear, cost, lesson.seat.families, groups)
+    solution = solve(linear, curvature, lesson.problem(scale))
+    return as_member(lesson, scale, linear, curvature, solution)
 
+
+def as_member(
+    lesson: Lesson, scale: Scale, linear: Posterior, curvature: Curvature | None, solution: Solution
+) -> Member:
+    expansion, seat, sd = lesson.expansion, lesson.seat, _sd(scale)
     coefficients = sd * expansion.fold(solution.coefficients[None])[0]
     heads: list[Head] = [{"kind": "linear", "view": expansion.view, "coefficients": coefficients}]
     if curvature:
