@@ -9,6 +9,7 @@ from unittest.mock import patch
 
 import numpy as np
 
+from atline_device.bundle.footprint import ON_A_BOARD
 from atline_shared import ops_loops
 from atline_shared.ops_loops import LoopOps, Vector
 from tests.device.rig import device
@@ -59,7 +60,8 @@ def board(folder, port, heap_kb=192, before=""):
     stand_in.mkdir(exist_ok=True)
     shutil.copy(Path(__file__).with_name("machine.py"), stand_in)
     # A built-in module wins over a file of its name, unless the file is first on the path.
-    command = [tool("micropython"), "-X", f"heapsize={heap_kb}K", "-c", before + "\nimport main"]
+    heap = f"heapsize={round(heap_kb / ON_A_BOARD)}K"
+    command = [tool("micropython"), "-X", heap, "-c", before + "\nimport main"]
     environment = {"MICROPYPATH": f"{stand_in}:.", "PORT": port}
     with (
         open(folder / "events", "w") as events,

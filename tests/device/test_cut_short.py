@@ -29,6 +29,8 @@ def test_an_emptied_journal_holds_the_product_until_it_is_put_right(meat, line, 
     found = results(meat.port, line.data, 1)[0]
     assert (found["codes"], found["seq"] > COUNT) == (["state_lost"], size >= 32)
     assert (line("install", MODEL).returncode, acknowledged(line).returncode) == (0, 0)
+    assert results(meat.port, line.data, 1)[0]["codes"] == ["state_lost"]
+    assert line("adjust", "--bias", "fat=0", "--reason", "it had none").returncode == 0
     assert results(meat.port, line.data, 1)[0]["values"]
     done = line("verify")
     assert (done.returncode, "an unknown number of results" in done.stdout) == (0, True)

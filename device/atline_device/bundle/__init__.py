@@ -49,7 +49,7 @@ def _check_room(code_bytes: int, model_file: bytes | None, board: Board) -> int:
     if heap_kb > board.heap_kb:
         raise AtlineError(
             f"this needs about {heap_kb} kB of memory, and the board has {board.heap_kb}. "
-            "Calibrate on fewer channels or constituents, or with --method pls and --gate simca; "
+            "Fit fewer channels, constituents or classes, or with a simpler --method; "
             "or, for a larger board, give --heap-kb."
         )
     # Each small file takes a block of 4 kB, which about triples the code.
