@@ -102,7 +102,8 @@ def _counts(options: argparse.Namespace) -> bool:
 
 def _subject(options: argparse.Namespace) -> Replay | Source:
     if _counts(options) and options.replay:
-        return Source.from_file(options.replay, options.where, options.seed)
+        columns = {"time": options.time, "counts": options.counts}
+        return Source.from_file(options.replay, options.where, options.seed, **columns)
     if _counts(options):
         rate = DEFAULT_COUNT_RATE if options.rate is None else options.rate
         dead_time_s = (options.dead_time_us or 0) * 1e-6
@@ -179,6 +180,7 @@ def _parser() -> argparse.ArgumentParser:
         description="Play an instrument on a port, print that port, and run until stopped.",
         epilog=f"faults:\n{kinds}\n\nstandard input takes:\n"
         "  present white|dark|NAME   hold that in the beam; `present` alone resumes the rows\n"
+        "  present RATE              give a counter that many counts a second\n"
         "  fault KIND                spoil the next measurement; `fault none` clears all faults",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
@@ -216,6 +218,8 @@ def _add_particulars(parser: argparse.ArgumentParser) -> None:
     add("--rate", type=float, help=f"the source's counts a second ({DEFAULT_COUNT_RATE:g})")
     add("--half-life", type=float, metavar="SECONDS", help="default: it does not decay")
     add("--dead-time-us", type=float, metavar="US", help="the tube's dead time (0)")
+    add("--time", metavar="COLUMN", help="the times in a log that is replayed")
+    add("--counts", metavar="COLUMN", help="the counts in that log")
     add("--version", metavar="TEXT", help=f"the model that gmc claims to be ({GMC.VERSION})")
     add = parser.add_argument_group("printout").add_argument
     add("--numbers", choices=["absorbance", "intensity", "counts"], help="default: absorbance")

@@ -14,13 +14,13 @@ class Tube:
     """Counts a source, and remembers the last minute."""
 
     def __init__(self, source: Source) -> None:
-        self._source = source
+        self.source = source
         self._dead_s = 0
         self.minute: deque[int] = deque([0] * 60, 60)
 
     def second(self, fault: str | None, most: int) -> int | None:
         self._dead_s = DEAD_S if fault == "dead" else max(0, self._dead_s - 1)
-        counts = 0 if self._dead_s else self._source.take()
+        counts = 0 if self._dead_s else self.source.take()
         if counts is not None:
             self.minute.append(counts := min(counts, most))
         return counts
@@ -79,6 +79,7 @@ class RadPro(Instrument):
             b"tubeTime": self._clock,
             b"tubeRate": f"{sum(self._tube.minute)}.000",
             b"tubeSensitivity": "153.800",
+            b"tubeDeadTime": f"{self._tube.source.dead_time_s:.7f}",
             b"tubeDeadTimeCompensation": "0.0000000",
         }
 

@@ -12,9 +12,10 @@ GAP = 5  # Intervals between two rows. A logger's clock jitters by fewer.
 
 
 class Source:
-    def __init__(self, seconds: Iterator[int | None]) -> None:
-        self._seconds = seconds
-        self._shielded = False
+    def __init__(self, seconds: Iterator[int | None], dead_time_s: float = 0) -> None:
+        self._seconds, self.dead_time_s = seconds, dead_time_s
+        self._presented: Source | None = None
+        self._presentations = 0
 
     @classmethod
     def decaying(
@@ -35,12 +36,14 @@ class Source:
                 blind_s = max(0.0, (ends[pulses - 1] if pulses else blind_s) - 1)
                 yield pulses
 
-        return cls(seconds())
+        return cls(seconds(), dead_time_s)
 
     @classmethod
-    def from_file(cls, path: str, where: Sequence[str], seed: int) -> "Source":
+    def from_file(
+        cls, path: str, where: Sequence[str], seed: int, **columns: str | None
+    ) -> "Source":
         """A row that spans several seconds is shared out among them at random."""
-        log = read_counts(path, where)
+        log = read_counts(path, where, **columns)
         span = round(log.interval_s)
         if not span or abs(span / log.interval_s - 1) > 0.05 or np.isnan(log.counts).all():
             raise AtlineError(f"{path}: a counter can play only counts over whole seconds.")
@@ -58,9 +61,16 @@ class Source:
 
     def take(self) -> int | None:
         """The pulses of the next second, or None for a gap in the record."""
-        return 0 if self._shielded else next(self._seconds)
+        return self._presented.take() if self._presented else next(self._seconds)
 
     def present(self, name: str) -> None:
-        if name not in ("", "dark", "white"):
-            raise AtlineError("a counter has no samples. `present dark` stops the pulses.")
-        self._shielded = name == "dark"
+        """Give a steady rate, or with "dark" no pulses, in place of the source."""
+        self._presentations += 1
+        try:
+            rate = float({"dark": "0", "white": "0", "": "0"}.get(name, name))
+        except ValueError:
+            rate = -1
+        if not 0 <= rate <= 1e6:
+            raise AtlineError("present a counter with a rate, as in `present 2.5`, or with `dark`.")
+        steady = Source.decaying(rate, None, self.dead_time_s, 1000 + self._presentations)
+        self._presented = None if name in ("", "white") else steady

@@ -1,3 +1,4 @@
+import subprocess
 import time
 from functools import cache
 
@@ -7,7 +8,7 @@ import pytest
 import atline
 from atline_shared.loading import read_model
 from tests.board.rig import BoardOps, board, bundle, single_floats
-from tests.device.rig import device, refusal, results, simulator
+from tests.device.rig import device, refusal, results, simulator, tell
 from tests.host.count_series import counted, log_of
 from tests.host.tables import table_of, tecator
 from tests.parity import with_strangers
@@ -17,7 +18,7 @@ KNOWN = FILTERS.where(["set=cal,val"])
 KNOWN.columns["kind"] = ["fat" if fat > 20 else "lean" for fat in KNOWN.reference("fat").values]
 RANKS = KNOWN.reference("fat").values.argsort().argsort()
 KNOWN.columns["grade"] = [f"grade {10 * rank // len(RANKS)}" for rank in RANKS]
-MEASURE, ACKNOWLEDGE, PASS, WARN, FAIL = 10, 13, 16, 17, 18
+MEASURE, DARK, ACKNOWLEDGE, PASS, WARN, FAIL = 10, 11, 13, 16, 17, 18
 FITS = {
     "three": lambda: atline.calibrate(KNOWN, ["fat", "water", "protein"], spec={"fat": (None, 30)}),
     **{
@@ -87,6 +88,14 @@ def test_a_photometer_gives_the_pis_results_within_the_memory_that_was_foreseen(
             assert ours[key] == theirs[key]
 
 
+@pytest.mark.parametrize("instrument", ["as7265x", "printout"])
+def test_three_constituents_on_18_filters_fit_a_pico(tmp_path, instrument):
+    model_file("three").save(tmp_path / "m.atl")
+    channels = ["--channels", ",".join(map(str, FILTERS.channels))] * (instrument == "printout")
+    made = bundle(tmp_path / "board", instrument, "--model", tmp_path / "m.atl", *channels)
+    assert made["heap_needed_kb"] < made["heap_kb"]
+
+
 def test_a_parity_error_is_a_fault_on_the_board(tmp_path):
     (tmp_path / "line.csv").write_text("sample,1680,1940\na,0.25,1.5\n")
     made = bundle(tmp_path / "board", "printout", "--channels", "1680,1940", "--bits", "7O1")
@@ -97,6 +106,30 @@ def test_a_parity_error_is_a_fault_on_the_board(tmp_path):
     ):
         (reason,) = [reason for result in running.results(32) for reason in result["reasons"]]
     assert "parity error" in reason
+
+
+def test_samples_are_screened_with_the_buttons(tmp_path):
+    options = ("--trigger", "command", "--limit-net", 2, "--background-minutes", 1)
+    heap_kb = bundle(tmp_path / "board", "gmc", *options)["heap_needed_kb"]
+    source = ("--rate", 0.5, "--speed", 30)
+    with (
+        simulator(*source, instrument="gmc", stdin=subprocess.PIPE) as sim,
+        board(tmp_path / "board", sim.port, heap_kb) as running,
+    ):
+        wait_for(lambda: any("watchdog_ms" in event for event in running.events()))
+        press(running, MEASURE)
+        assert running.results(1)[0]["codes"] == ["background_due"]
+        press(running, DARK)
+        wait_for(lambda: any(event.get("note") == "background" for event in running.events()))
+        for rate, verdict, pin in [(20, "fail", FAIL), (0.5, "pass", PASS)]:
+            tell(sim, f"present {rate}")
+            press(running, MEASURE)
+            assert running.results(1)[0]["verdict"] == verdict
+            assert [high for high, level in running.levels().items() if level] == [pin]
+        tell(sim, "present 2.5")
+        press(running, MEASURE)
+        press(running, ACKNOWLEDGE)
+        assert "was stopped" in running.results(1)[0]["reasons"][0]
 
 
 def test_a_counter_gives_the_pis_verdicts_and_its_alarm_outlives_a_reset(tmp_path):

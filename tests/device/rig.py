@@ -173,10 +173,10 @@ class Line:
         return json.loads(done.stdout)
 
     @contextmanager
-    def running(self, port, *more):
-        arguments = run_arguments(port, self.data, "--trigger", "command", *more)
+    def running(self, port, *more, **kind):
+        arguments = run_arguments(port, self.data, "--trigger", "command", *more, **kind)
         with started("atline-device", *arguments) as process:
-            assert "channels" in (greeting := process.stderr.readline()), greeting
+            assert ". " in (greeting := process.stderr.readline()), greeting
             yield process
 
 

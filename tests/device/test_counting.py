@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from atline_device.core import poisson
-from atline_device.core.events import Note
+from atline_device.core.events import Note, goes_on
 from atline_shared import AtlineError, load_model
 from atline_sim.counters import GMC, MightyOhm, RadPro
 from atline_sim.source import Source
@@ -89,7 +89,7 @@ def test_a_source_decays():
 
 @pytest.mark.parametrize(("background", "quiet_s"), [(None, 159), (0.5, 31)])
 def test_a_silent_tube_is_a_fault(background, quiet_s):
-    bench = counter([0] * (quiet_s + 2), background=background, alarm_rate=5)
+    bench = counter([0] * (quiet_s + 2), background=background, alarm_rate=6)
     assert verdicts(bench, quiet_s + 3) == ["pass"] * quiet_s + ["fault", "fault", "pass"]
 
 
@@ -97,8 +97,65 @@ def test_a_tube_that_dies_is_noticed():
     assert verdicts(counter([], faults=["dead@3"], background=2), 12) == [None] * 9 + ["fault"] * 3
 
 
+@pytest.mark.parametrize("rate", [500, 20, 5, 0.5])
+def test_silence_is_a_fault_as_soon_as_the_recent_rate_makes_it_impossible(rate):
+    live = np.random.default_rng(0).poisson(rate, 1000)
+    live[-1] += 1
+    found = verdicts(counter([*live.tolist(), *[0] * 100], alarm_rate=1000), 1100)
+    first = found.index("fault") - 999
+    assert 0.85 * 16 / rate <= first <= 1.15 * 16 / rate + 1
+    assert set(found[999 + first :]) == {"fault"}
+
+
+def test_a_source_that_is_taken_away_is_no_dead_tube_once_a_pulse_has_come():
+    found = verdicts(counter([500] * 5 + [0, 0, 1] + [0, 0, 0, 1] * 5, alarm_rate=1000), 28)
+    assert found == ["pass"] * 5 + ["fault"] * 2 + ["pass"] * 21
+
+
+def test_a_fall_is_a_dying_tube_until_a_later_count_has_pulses_too():
+    assert verdicts(counter([500, 3, 0], alarm_rate=1000), 3)[2] == "fault"
+    assert verdicts(counter([500, 3, 2, 0], alarm_rate=1000), 4)[3] == "pass"
+
+
+def test_an_interval_that_cannot_show_the_limit_is_kept_holds_without_latching():
+    bench = counter([0] * 8 + [1, 1] + [0] * 10, interval=10, background=0.3, alarm_rate=0.6)
+    unsure, clear = (each.result for each in bench.measure(2))
+    assert (unsure.shown["rate"], unsure.codes, clear.verdict) == ("0.200", ["undecided"], "pass")
+    assert not goes_on(unsure.verdict)
+
+
+def test_an_alarm_is_not_hidden_by_a_later_undecided_count():
+    assert [m.result.codes for m in counter([9, 4], alarm_rate=5).measure(2)][1] == [
+        "alarm_latched"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "verdict", "rate"),
+    [
+        ("gmc", {}, "outlier", 4167),
+        ("gmc", {"alarm_rate": 1e6}, "outlier", 4167),
+        ("gmc", {"dead_time_us": 190}, "fail", 20_000),
+        ("radpro", {}, "fail", 20_000),
+    ],
+)
+def test_a_pass_holds_for_any_usual_tube(name, settings, verdict, rate):
+    source = Source.decaying(20_000, None, 190e-6, 0)
+    (found,) = counter(source, name, **{"alarm_rate": 5000} | settings).measure(1)
+    assert found.result.verdict == verdict
+    assert found.result.values["rate"] == pytest.approx(rate, rel=0.04)
+    assert verdict == "fail" or "dead time is not known" in found.result.reasons[0]
+
+
+@pytest.mark.parametrize("at", [1, 3])
+def test_a_saturated_mightyohm_latches_even_at_the_start(at):
+    bench = counter([5] * 9, "mightyohm", faults=[f"saturated@{at}"])
+    codes = [each.result.codes for each in bench.measure(at + 1)]
+    assert codes[-2:] == [["saturated"], ["alarm_latched"]]
+
+
 def test_an_alarm_latches_through_faults_and_restarts_until_acknowledged():
-    bench = counter([10, 11, 1, 1], faults=["garbled@4"], alarm_rate=10)
+    bench = counter([3, 11, 1, 1], faults=["garbled@4"], alarm_rate=10)
     assert verdicts(bench, 5) == ["pass", "fail", "fail", "fault", "fail"]
     again = counter([])
     again.cycle.analysis.recall(next(e for e in bench.events if isinstance(e, Note)), None)

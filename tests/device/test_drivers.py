@@ -172,6 +172,23 @@ def test_radpro_faults(piece, asked, reply, reason):
     assert reason in talk.measure().text
 
 
+@pytest.mark.parametrize(
+    ("compensation", "measured", "expected"),
+    [
+        (b"OK 0.0002500", b"OK 0.0001000", 250),
+        (b"OK 0.0000000", b"OK 0.0002425", 242.5),
+        (b"OK 0.0000000", b"OK 0.0310000", None),
+        (b"ERROR", b"ERROR", None),
+    ],
+)
+def test_radpro_gives_its_own_dead_time(piece, compensation, measured, expected):
+    """Rad Pro's docs/comm.md gives both in seconds, and the measured one as an upper bound."""
+    replies = {b"GET tubeDeadTimeCompensation": compensation, b"GET tubeDeadTime": measured}
+    talk = Talk("radpro", RADPRO | {q + b"\r\n": a + b"\r\n" for q, a in replies.items()}, piece)
+    talk.identify()
+    assert talk.measure().dead_time_us == expected
+
+
 def test_radpro_remembers_a_step_back_that_later_pulses_would_hide():
     clock = [b"OK %d\r\n" % second for second in (6, 7, 7, 8, 9, 10, 10)]
     pulses = [b"OK %d\r\n" % count for count in (500, 10, 600) for _ in range(3)]

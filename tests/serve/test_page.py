@@ -1,6 +1,7 @@
 """The panel in Chromium. Set ATLINE_SCREENSHOTS to a folder to see every screen at both sizes."""
 
 import os
+import re
 import signal
 import threading
 from contextlib import contextmanager
@@ -196,11 +197,36 @@ def test_a_counter_shows_its_rate_and_alarm(browser, tmp_path):
         shows(page, "Alarm", "alarm")
         expect(page.locator(".value").first).to_contain_text("max 29.000")
         expect(page.locator(".interval").first).to_contain_text("±")
-        line.tell("present dark")
-        expect(page.locator(".shown").first).to_have_text("0.000")
+        line.tell("present 10")
+        expect(page.locator(".shown").first).to_have_text(re.compile(r"^1?\d\.000"))
         shows(page, "Alarm")
         page.get_by_role("button", name="Acknowledge").click()
         shows(page, "No alarm", "counter")
+
+
+def test_samples_are_screened_from_the_background_to_a_verdict(browser, tmp_path):
+    options = ("--limit-bq-kg", 1000, "--efficiency", 0.004, "--mass-kg", 0.5, *ON_COMMAND)
+    options += ("--background-minutes", 2, "--longest-s", 80_000)
+    with (
+        analyser(tmp_path, *options, sim=("--rate", 0.5, "--speed", 40), instrument="gmc") as line,
+        screen(browser, tmp_path) as page,
+    ):
+        shows(page, "Background", "background")
+        page.get_by_role("button", name="Take background").click()
+        shows(page, "Counting")
+        shows(page, "Ready", "forecast")
+        expect(page.locator("#reason")).to_contain_text("A clean sample of 0.5 kg takes about")
+        for rate, title in [(30, "Fail"), (0.5, "Pass")]:
+            line.tell(f"present {rate}")
+            scan(page, f"lot at {rate}")
+            shows(page, title, "screened-" + title)
+        expect(page.locator("#values")).to_contain_text("Bq/kg")
+        line.tell("present 2.5")
+        scan(page, "on the limit")
+        shows(page, "Counting", "counting")
+        expect(page.locator("#reason")).to_contain_text("on the limit")
+        page.get_by_role("button", name="Stop").click()
+        shows(page, "Undecided", "undecided")
 
 
 def test_another_site_in_the_same_browser_gets_nothing(browser, tmp_path):

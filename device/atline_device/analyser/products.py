@@ -3,10 +3,17 @@
 A request only gives a `Change`. It takes effect when its note is in the journal, or not at all.
 """
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
+from atline_device.analyser.defining import (
+    among,
+    by_constituent,
+    check_sample,
+    check_source,
+    defined,
+)
 from atline_device.control.requests import (
     ADJUST,
     DEFINE,
@@ -17,18 +24,15 @@ from atline_device.control.requests import (
     Request,
 )
 from atline_device.core import basis
-from atline_device.core.events import CHECK_SET, Note
-from atline_device.core.options import number, parsed
+from atline_device.core.check_source import WholeCounter
+from atline_device.core.events import Note
 from atline_device.core.product import Product
-from atline_device.core.records import Adjustment, CheckSample
+from atline_device.core.records import Adjustment
 from atline_device.core.settings import Settings
 from atline_device.journal import Reader
 from atline_device.journal.export import adjustment_text
 from atline_device.journal.losses import Unproven
 from atline_shared import AtlineError, Model, load_model
-
-ACTION_PER_WARNING = 1.5  # Three standard deviations to two.
-T = TypeVar("T")
 
 
 class ModelFile(NamedTuple):
@@ -90,7 +94,9 @@ class Products:
     def selected(self) -> Product | None:
         return self._product(self.shelf, self.shelf.selected) if self.shelf.selected else None
 
-    def propose(self, request: Request) -> Change:
+    def propose(self, request: Request, counter: bool = False) -> Change:
+        if counter and request.command == DEFINE:
+            return Change(defined(WholeCounter.name, check_source(request)), self.shelf, None)
         proposers = {INSTALL: self._install, ROLLBACK: self._rollback, SELECT: self._select}
         proposers |= {ADJUST: self._adjust, PREVIEW: self._adjust, DEFINE: self._define}
         return proposers[request.command](request)
@@ -134,7 +140,7 @@ class Products:
         name, held = request.product or self.shelf.selected, self.shelf.models()
         if not held:
             raise AtlineError("no product is installed. Use `atline-device install M.atl`.")
-        return _among(name or "", held, "product")
+        return among(name or "", held, "product")
 
     def _install(self, request: Request) -> Change:
         file = ModelFile.load(request.path)
@@ -178,7 +184,7 @@ class Products:
     def _adjust(self, request: Request) -> Change:
         product = self.named(request)
         known = {each.name: each for each in product.model.constituents}
-        biases, slopes = (_by_constituent(each, known) for each in (request.bias, request.slope))
+        biases, slopes = (by_constituent(each, known) for each in (request.bias, request.slope))
         reason = request.reason
         if not (reason and (biases or slopes)):
             raise AtlineError("give a --bias or a --slope, and the --reason for it.")
@@ -206,19 +212,7 @@ class Products:
 
     def _define(self, request: Request) -> Change:
         product = self.named(request)
-        if product.model.kind == "counts":
-            raise AtlineError("a counter takes no check sample.")
-        sample = _check_sample(request, product)
-        limits = [
-            f"{name} {value:g}, warning at ± {sample['warning'][name]:g}, "
-            f"action at ± {sample['action'][name]:g}"
-            if name in sample["action"]
-            else f"{name} {value}"
-            for name, value in sample["values"].items()
-        ]
-        what = "; ".join([*limits, f"due every {sample['hours']:g} h"])
-        message = f"the check sample of {product.name} is {sample['sample']!r}: {what}"
-        return Change(Note(CHECK_SET, message, sample, product.name), self.shelf, product)
+        return Change(defined(product.name, check_sample(request, product)), self.shelf, product)
 
 
 def _adjustments(notes: Iterable[Note]) -> dict[tuple[str, str], Adjustment]:
@@ -240,47 +234,3 @@ def _adjustments(notes: Iterable[Note]) -> dict[tuple[str, str], Adjustment]:
 
 def _note(kind: str, message: str, shelf: Shelf) -> Note:
     return Note(kind, message, shelf._asdict())
-
-
-def _among(name: str, names: Collection[str], what: str) -> str:
-    """The one of `names` that was meant, whatever its letter case."""
-    found = [name] if name in names else [n for n in names if n.casefold() == name.casefold()]
-    if len(found) != 1:
-        problem = f"there is no {what} {name!r}" if name else f"name the {what}"
-        raise AtlineError(f"{problem}. Choose from: {', '.join(names) or 'nothing'}.")
-    return found[0]
-
-
-def _by_constituent(given: Mapping[str, T], names: Collection[str]) -> dict[str, T]:
-    """Values under the model's own names. Where only one is possible, it may be left empty."""
-    only = next(iter(names)) if len(names) == 1 else ""
-    if "" in given and names and not only:
-        raise AtlineError(f"name the constituent, as in {next(iter(names))}={given['']}.")
-    found = {_among(name or only, names, "constituent"): value for name, value in given.items()}
-    if len(found) < len(given):
-        raise AtlineError("a constituent is given twice. Keep one.")
-    return found
-
-
-def _check_sample(request: Request, product: Product) -> CheckSample:
-    known, classifier = {each.name: each for each in product.constituents}, product.model.classifier
-    names = [classifier.name] if classifier else known
-    values: dict[str, float | str] = {
-        name: _among(text, classifier.accept or classifier.classes, name)
-        if classifier
-        else parsed(number(-1e9, 1e9), text, f"the value of {name}")
-        for name, text in (_by_constituent(request.values, names) if names else {}).items()
-    }
-    if names and not values:
-        raise AtlineError("give what the check sample is known to hold, as --value NAME=X.")
-    numeric = [name for name in values if name in known]
-    warning, action = (_by_constituent(each, numeric) for each in (request.warning, request.action))
-    for name in numeric:
-        usual = action[name] / ACTION_PER_WARNING if name in action else known[name].half_width
-        if not (name in warning or usual):
-            raise AtlineError(f"the model does not know its error for {name}. Give --action.")
-        warning.setdefault(name, float(f"{usual or 0:.2g}"))
-        if warning[name] > action.setdefault(name, ACTION_PER_WARNING * warning[name]):
-            raise AtlineError(f"the warning limit of {name} is past its action limit. Swap them.")
-    name, hours = request.sample or "check sample", request.hours
-    return CheckSample(sample=name, values=values, warning=warning, action=action, hours=hours)

@@ -24,12 +24,14 @@ from atline_device.control.requests import (
 )
 from atline_device.core.cycle import Cycle
 from atline_device.core.events import (
+    BACKGROUND,
     CHECK_SET,
     DARK,
     LASTING,
     MEASURE,
     REFUSED,
     REPACK,
+    STANDARD,
     WHITE,
     Command,
     Event,
@@ -40,6 +42,7 @@ from atline_device.core.events import (
 from atline_device.core.photometry import Photometry
 from atline_shared import AtlineError, Reason
 
+REFERENCES = (DARK, WHITE, BACKGROUND, STANDARD, REFUSED)
 PINNED = (
     "the configuration file names a model, which would come back at the next start. "
     "Take `model` out of the file, restart, and install the model."
@@ -90,7 +93,7 @@ class Analyser:
             for event, reply in zip(events, self._recorder.store(events), strict=False):
                 if isinstance(event, Measurement):
                     self._last = status.Last(reply["result"], made_ms, event.life_ms)
-                elif isinstance(event, Note) and event.kind in (DARK, WHITE, REFUSED):
+                elif isinstance(event, Note) and event.kind in REFERENCES:
                     self._supersede("a reference has been taken since")
                 if isinstance(event, Event) and event.command in self._owed:
                     self._owed.pop(event.command)(reply)
@@ -121,11 +124,16 @@ class Analyser:
             self._announcements.append(self._change(request, who))
             reply(self._announcements[-1])
         else:
-            command = Command(request.command, request.sample, operator)
+            command = Command(request.command, request.sample, operator, **request.numbers())
             self.cycle.submit(command)
-            self._owed[command] = reply
+            if request.wait:
+                self._owed[command] = reply
+            else:
+                reply({"status": self.status()})
 
-    def do(self, fields: Mapping[str, object]) -> Reply:
+    def do(
+        self, fields: Mapping[str, object], watch: Callable[[Status], None] | None = None
+    ) -> Reply:
         """Carry out a request, for a caller that does not step the analyser itself."""
         replies: list[Reply] = []
         while self.cycle.identity is None:
@@ -133,6 +141,8 @@ class Analyser:
         self.obey(Request(fields), replies.append)
         while not replies:
             list(self.step())
+            if watch and self.cycle.screens:
+                watch(self.status())
         if "error" in replies[0]:
             raise AtlineError(replies[0]["error"])
         return replies[0]
@@ -150,7 +160,7 @@ class Analyser:
             raise AtlineError(PINNED)
         if cycle.identity is None:
             raise AtlineError("the instrument has not answered yet. Try again in a moment.")
-        change = self._products.propose(request)
+        change = self._products.propose(request, cycle.counter)
         change.note.operator, product = operator, change.product
         cycle.vet(product)
         selected = change.shelf.selected == (product and product.name)

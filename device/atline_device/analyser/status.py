@@ -5,16 +5,31 @@ from typing import NamedTuple
 from atline_device.analyser import clock
 from atline_device.analyser.products import Shelf
 from atline_device.analyser.upkeep import Upkeep
-from atline_device.control.replies import Instrument, Limited, Noted, Reply, Status
+from atline_device.control.replies import (
+    Forecast,
+    Instrument,
+    Limited,
+    Noted,
+    Reply,
+    Standing,
+    Status,
+)
+from atline_device.core import references, standards
+from atline_device.core.assay import DECIMALS, limit_in
+from atline_device.core.check_sample import CheckSamples
 from atline_device.core.counting import Counting
 from atline_device.core.cycle import Cycle
 from atline_device.core.driver import Identity
-from atline_device.core.events import CHECK, DARK, WHITE, Note
+from atline_device.core.events import BACKGROUND, CHECK, DARK, WHITE, Note
 from atline_device.core.photometry import Photometry
+from atline_device.core.product import Product
 from atline_device.core.records import Record
-from atline_device.core.references import HOW
+from atline_device.core.screening import Screening
+from atline_device.core.sequential import Sequential
 from atline_shared import Reason
 from atline_shared.verdicts import FAULT, PASS
+
+HOW = references.HOW | {BACKGROUND: standards.HOW}
 
 
 class Last(NamedTuple):
@@ -58,6 +73,8 @@ def of(
         "repacks": None,
         "check": None,
         "alarm": analysis.alarm if isinstance(analysis, Counting) else None,
+        "counting": None,
+        "forecast": None,
         "last": last.line if last else None,
         "last_age_s": (now_ms - last.made_ms) / 1000 if last else None,
         "stale": None,
@@ -74,6 +91,8 @@ def of(
         }
     if isinstance(analysis, Photometry):
         _add_routine(found, analysis, cycle.settings.repacks, now_ms)
+    elif isinstance(analysis, Screening):
+        _add_screening(found, analysis, cycle, now_ms)
     found["stale"] = _stale(found, last)
     return found
 
@@ -84,18 +103,57 @@ def _add_routine(found: Status, analysis: Photometry, repacks: int, now_ms: int)
         "of": repacks,
         "sample": analysis.repacks.sample,
     }
-    if references := analysis.references:
-        left_s = {k: -(-references.left_ms(k, now_ms) // 1000) for k in (DARK, WHITE)}
+    if taken := analysis.references:
+        left_s = {k: -(-taken.left_ms(k, now_ms) // 1000) for k in (DARK, WHITE)}
         found["references_left_s"] = left_s
         found["references_due"] = [{"command": k, "how": HOW[k]} for k in left_s if not left_s[k]]
-    if product := analysis.product:
-        sample = analysis.checks.sample(product) if analysis.checks else None
-        left_ms = analysis.checks.left_ms(product, now_ms) if analysis.checks else None
-        found["check"] = {
-            "state": analysis.check_state(product, now_ms),
-            "sample": sample["sample"] if sample else None,
-            "due_in_s": left_ms and -(-left_ms // 1000),
+    if analysis.product:
+        found["check"] = _standing(analysis.checks or CheckSamples([]), analysis.product, now_ms)
+
+
+def _standing(checks: CheckSamples, product: Product, now_ms: int) -> Standing:
+    sample, left_ms = checks.sample(product), checks.left_ms(product, now_ms)
+    return {
+        "state": checks.state(product, now_ms),
+        "sample": sample["sample"] if sample else None,
+        "due_in_s": left_ms and -(-left_ms // 1000),
+    }
+
+
+def _add_screening(found: Status, analysis: Screening, cycle: Cycle, now_ms: int) -> None:
+    if cycle.settings.background is None:
+        found["references_left_s"] = {BACKGROUND: -(-analysis.standards.left_ms(now_ms) // 1000)}
+    if found["obstacle_code"] == "background_due":
+        found["references_due"] = [{"command": BACKGROUND, "how": HOW[BACKGROUND]}]
+    if analysis.checks:
+        found["check"] = _standing(analysis.checks, analysis.checked, now_ms)
+    if command := cycle.command:
+        found["counting"] = {
+            "kind": command.kind,
+            "sample": command.sample,
+            "counts": analysis.counts,
+            "seconds": analysis.seconds,
+            "longest_s": analysis.longest_s(command.kind),
         }
+    found["forecast"] = forecast(cycle)
+
+
+def forecast(cycle: Cycle) -> Forecast | None:
+    """How long the limit will take, if samples are screened and all that it needs is known."""
+    if not isinstance(cycle.analysis, Screening):
+        return None
+    assay, longest_s = cycle.analysis.assay(clock.now_ms()), cycle.settings.longest_s
+    assay.mass_kg = assay.mass_kg or 1.0  # Each sample may have its own.
+    if not assay.can_judge():
+        return None
+    clean_s, half_s = (Sequential(assay).seconds_to_pass(share, longest_s) for share in (0, 0.5))
+    return {
+        "clean_s": clean_s if assay.background else None,
+        "half_limit_s": half_s,
+        "longest_s": longest_s,
+        "mass_kg": assay.mass_kg if assay.limited == "specific_activity" else None,
+        "background_known": bool(assay.background),
+    }
 
 
 def _stale(found: Status, last: Last | None) -> str | None:
@@ -134,14 +192,14 @@ def noted(note: Note, cycle: Cycle) -> Reply:
 
 
 def _constituents(cycle: Cycle) -> list[Limited]:
-    product, limit = cycle.analysis.product, cycle.settings.alarm_rate
+    product, (limited, limit) = cycle.analysis.product, limit_in(cycle.settings)
     if not cycle.counter:
         return [
             Limited(name=c.name, unit=c.unit, decimals=c.decimals, spec=c.spec, warn=c.warn)
             for c in (product.constituents if product else [])
         ]
-    specs = {"rate": [None, limit]} if limit else {}
+    specs = {limited: [None, limit]}
     return [
-        Limited(name=name, unit=unit, decimals=3 if unit else 0, spec=specs.get(name), warn=None)
+        Limited(name=name, unit=unit, decimals=DECIMALS[unit], spec=specs.get(name), warn=None)
         for name, unit in cycle.analysis.units.items()
     ]

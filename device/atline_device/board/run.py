@@ -15,7 +15,10 @@ from atline_device.core.cycle import Cycle
 from atline_device.core.events import (
     ACKNOWLEDGE,
     ALARM,
+    BACKGROUND,
+    DARK,
     REFUSED,
+    STOP,
     Command,
     Measurement,
     Note,
@@ -34,6 +37,7 @@ WATCHDOG_MS = 8000  # About the longest that an RP2040's can wait.
 RETRY_MS = 2000  # This is well within the watchdog's patience.
 IDLE_MS = 2  # At 115200 baud, 23 bytes come meanwhile.
 UART_BUFFER = 2048  # bytes; enough for the frames that come while a result is scored
+SCREENING = {DARK: BACKGROUND, ACKNOWLEDGE: STOP}  # What those buttons do when samples are counted.
 
 
 class Board:
@@ -120,7 +124,7 @@ class Board:
             self._stale_ms = None
         for name in pressed:
             try:
-                cycle.submit(Command(name))
+                cycle.submit(Command(SCREENING.get(name, name) if cycle.screens else name))
             except AtlineError as error:
                 print(json.dumps({"note": REFUSED, "message": str(error)}), file=sys.stderr)
 

@@ -2,13 +2,16 @@
 
 import argparse
 import os
+import sys
+import threading
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from atline_device import control, journal
 from atline_device.analyser.opening import analyser, at_rest
+from atline_device.cli import display
 from atline_device.config.run import Config
 from atline_device.config.source import flag
 from atline_device.control.replies import Reply, Status
@@ -17,6 +20,7 @@ from atline_device.core.options import Declaration, switch
 from atline_shared import AtlineError
 
 STATUS_TIMEOUT_S = 5  # A sound run answers within a hundredth of that.
+PROGRESS_S = 0.5
 Action = Callable[[Config, argparse.Namespace], int | None]
 Declare = Callable[[argparse.ArgumentParser], object]
 Ask = Callable[[Mapping[str, object]], Reply]
@@ -60,7 +64,28 @@ def live_status(config: Config) -> Status:
 
 
 def ask_run(config: Config, request: Mapping[str, object]) -> Reply:
-    return control.ask(config.folder, {"operator": config.operator, **request})
+    with _following(lambda: live_status(config)):
+        return control.ask(config.folder, {"operator": config.operator, **request})
+
+
+@contextmanager
+def _following(status: Callable[[], Status]) -> Iterator[None]:
+    """Show on a terminal how a long count is getting on."""
+    done = threading.Event()
+
+    def follow() -> None:
+        with suppress(AtlineError):
+            while sys.stderr.isatty() and not done.wait(PROGRESS_S):
+                display.progress(status())
+
+    follower = threading.Thread(target=follow)
+    follower.start()
+    try:
+        yield
+    finally:
+        done.set()
+        follower.join()
+        display.progress(None)
 
 
 @contextmanager
@@ -76,7 +101,14 @@ def reaching(config: Config, measuring: bool = True, with_product: bool = False)
     if config.instrument and config.port:
         settings = config.settings().but(trigger="command") if measuring else config.settings()
         with analyser(config, settings, with_product) as running:
-            yield running.do
+
+            def ask(request: Mapping[str, object]) -> Reply:
+                try:
+                    return running.do(request, display.progress)
+                finally:
+                    display.progress(None)
+
+            yield ask
     elif not measuring and os.path.exists(config.folder / journal.FILE_NAME):
         with at_rest(config) as resting:
             yield resting.do

@@ -10,7 +10,15 @@ from datetime import datetime
 
 from atline_device.analyser.upkeep import HOW_TO_ACKNOWLEDGE
 from atline_device.config.run import Config
-from atline_device.control.replies import Instrument, Preview, Reply, Status, disk_is_short
+from atline_device.control.replies import (
+    Instrument,
+    Preview,
+    Reply,
+    Status,
+    disk_is_short,
+    forecast_in_words,
+    progress_in_words,
+)
 from atline_device.core.events import CHECK, NEVER_CHECKED, REFUSED
 from atline_device.core.records import Record
 from atline_device.journal.export import adjustment_text
@@ -19,6 +27,7 @@ from atline_shared.text import printable, sentence, tell
 
 _COLOURS = {"pass": 32, "warn": 33, "fail": 31, "outlier": 35, "fault": 31}
 _COMMANDS = {"dark_due": "reference dark", "white_due": "reference white"}
+_COMMANDS |= {"background_due": "reference background", "efficiency_due": "reference standard"}
 _COMMANDS |= dict.fromkeys(["check_warning", "check_overdue", "check_failed"], "check-sample")
 
 
@@ -50,6 +59,14 @@ def announce(reply: Reply, config: Config) -> None:
         tell(sentence(reply["note"]["message"]))
     elif not config.json:
         tell(greeting(reply["instrument"]))
+
+
+def progress(status: Status | None) -> None:
+    """Keep a line on the terminal that follows a count, or clear it."""
+    if sys.stderr.isatty():
+        counting = status["counting"] if status else None
+        words = sentence(progress_in_words(counting)) if counting else ""
+        print("\r\x1b[K" + words, end="", file=sys.stderr, flush=True)
 
 
 def await_enter(step: str, in_a_script: str) -> None:
@@ -146,6 +163,10 @@ def status_lines(status: Status) -> list[str]:
         lines.append(sentence(f"check: {check['state']}; {due}"))
     if status["repacks"] and status["repacks"]["taken"]:
         lines.append("Repack {taken} of {of} is taken.".format(**status["repacks"]))
+    if status["counting"]:
+        lines.append(sentence(progress_in_words(status["counting"])))
+    if status["forecast"]:
+        lines.append(sentence(forecast_in_words(status["forecast"])))
     if status["alarm"]:
         lines.append(sentence(f"alarm: {status['alarm']}. Run `atline-device acknowledge`"))
     if damage := status["journal_damage"]:

@@ -1,19 +1,30 @@
 """The commands that measure."""
 
 import signal
+import sys
 import threading
 from argparse import Namespace
 
 from atline_device.analyser.names import Scanned, Typed
 from atline_device.analyser.opening import analyser
 from atline_device.analyser.run import Analyser
+from atline_device.analyser.status import HOW, forecast
 from atline_device.analyser.systemd import Watchdog
 from atline_device.cli import display
 from atline_device.cli.commands import argument, ask_run, command, live_status, reaching
 from atline_device.config.run import Config
-from atline_device.control.requests import NAME, Request
-from atline_device.core.events import ACKNOWLEDGE, DARK, MEASURE, WHITE, Command
-from atline_device.core.references import HOW
+from atline_device.control.replies import Reply, forecast_in_words
+from atline_device.control.requests import NAME, STATUS, Request
+from atline_device.core.events import (
+    ACKNOWLEDGE,
+    BACKGROUND,
+    DARK,
+    MEASURE,
+    STANDARD,
+    STOP,
+    WHITE,
+    Command,
+)
 from atline_shared import AtlineError
 from atline_shared.text import printable, sentence, tell
 
@@ -39,26 +50,37 @@ def run(config: Config, _: Namespace) -> None:
     names = (Typed() if source in ("stdin", "-") else Scanned(source)) if source else None
     kind = MEASURE if settings.trigger == "command" else NAME
     # A signal only asks to stop, so it never falls between storing a result and showing it.
-    stop, watchdog, measured = threading.Event(), Watchdog(), 0
+    ending, watchdog, measured = threading.Event(), Watchdog(), 0
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stop.set())
+        signal.signal(number, lambda *_: ending.set())
     with analyser(config, settings) as running:
         if running.server.problem and kind == MEASURE and not names:
             raise AtlineError(f"{running.server.problem}. Give --names, or measure continuously.")
         if running.server.problem:
             tell(f"{running.server.problem}, so this run takes no commands.")
-        while not stop.is_set():
+        while not ending.is_set():
             if names and running.cycle.ready():
                 if kind == MEASURE and names.ended():
                     return
                 if (sample := names.take()) is not None:
                     _take_name(running, kind, sample)
             for reply in running.step():
-                display.announce(reply, config)
+                _announce(running, reply, config)
                 measured += bool("result" in reply and reply["result"]["seq"])
                 if measured == config.count > 0:
-                    stop.set()
+                    ending.set()
+            if running.cycle.screens and running.cycle.command and sys.stderr.isatty():
+                display.progress(running.status())
             watchdog.feed()
+
+
+def _announce(running: Analyser, reply: Reply, config: Config) -> None:
+    if running.cycle.screens:
+        display.progress(None)
+    display.announce(reply, config)
+    measured = "note" in reply and reply["note"]["kind"] in (BACKGROUND, STANDARD)
+    if (measured or "instrument" in reply) and (found := forecast(running.cycle)):
+        tell(sentence(forecast_in_words(found)))
 
 
 def _take_name(running: Analyser, kind: str, sample: str) -> None:
@@ -69,23 +91,41 @@ def _take_name(running: Analyser, kind: str, sample: str) -> None:
         tell(f"The name was not taken: {error}")
 
 
-@command("[dark|white]", argument("kind", nargs="?", choices=[DARK, WHITE], help="default: both"))
+@command(
+    "[dark|white|background|standard]",
+    argument("kind", nargs="?", choices=[*HOW, STANDARD], help="default: those that are routine"),
+    argument("--bq", metavar="BQ", help="the standard's activity today"),
+    argument("--percent", metavar="PERCENT", help="how far off that may be (default 10)"),
+)
 def reference(config: Config, given: Namespace) -> None:
-    """Take dark and white references."""
+    """Take dark and white references, or count a background or a standard."""
     with reaching(config) as ask:
-        for kind in [given.kind] if given.kind else [DARK, WHITE]:
+        routine = [BACKGROUND] if ask({"command": STATUS})["status"]["counter"] else [DARK, WHITE]
+        for kind in [given.kind] if given.kind else routine:
             if not given.kind:
-                display.await_enter(HOW[kind], "In a script, name dark or white.")
-            reply = ask({"command": kind})
+                display.await_enter(HOW[kind], f"In a script, name {' or '.join(routine)}.")
+            reply = ask({"command": kind, "bq": given.bq, "percent": given.percent})
             if not given.kind and kind == DARK:  # The next prompt says what is still missing.
                 reply["note"].update({"obstacle": None, "obstacle_code": None})
             display.answer(reply, config)
 
 
-@command("[SAMPLE]", _SAMPLE, shared="data json operator")
+@command(
+    "[SAMPLE]",
+    _SAMPLE,
+    argument("--mass-kg", dest="mass", metavar="KG", help="its mass, for a counter's Bq/kg"),
+    shared="data json operator",
+)
 def measure(config: Config, given: Namespace) -> None:
     """Have the running analyser measure a sample."""
-    display.answer(ask_run(config, {"command": MEASURE, "sample": given.sample}), config)
+    request = {"command": MEASURE, "sample": given.sample, "mass_kg": given.mass}
+    display.answer(ask_run(config, request), config)
+
+
+@command(shared="data json operator")
+def stop(config: Config, _: Namespace) -> None:
+    """End a count early. A sample that is not yet decided is held."""
+    display.answer(ask_run(config, {"command": STOP}), config)
 
 
 @command("[SAMPLE]", _SAMPLE, shared="data json operator")

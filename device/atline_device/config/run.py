@@ -4,6 +4,7 @@ from pathlib import Path
 
 from atline_device.config.instruments import find
 from atline_device.config.source import TABLES, Source, flag, path
+from atline_device.core.assay import LIMITS
 from atline_device.core.driver import COUNTS, INTENSITY
 from atline_device.core.drivers import BUILT_IN, driver_class
 from atline_device.core.options import Declaration, Options, declared, number, option, switch, text
@@ -62,12 +63,26 @@ class Config(Options):
             raise AtlineError(
                 f"{name} is for {title}, and does nothing for this {instrument}. Leave it out."
             )
-        if settings.background_seconds and settings.background is None:
-            raise AtlineError("background_seconds needs the rate itself. Give --background too.")
+        _check_counting(settings)
         for name in ("moisture", "limits_on", "lab_basis"):
             if settings.moisture_basis is None and name in self._chosen:
                 raise AtlineError(f"{name} needs a basis to convert to. Give --moisture-basis too.")
         return settings
+
+
+def _check_counting(settings: Settings) -> None:
+    limits = [option for option, _ in LIMITS if option in settings.chosen]
+    if len(limits) > 1:
+        raise AtlineError(f"a counter has one limit. Keep {flag(limits[0])} or {flag(limits[1])}.")
+    needs = {"background_seconds": ["background"], "efficiency_percent": ["efficiency"]}
+    if settings.trigger == "continuous":  # Only between samples can these be measured.
+        net, activity = ["background"], ["background", "efficiency"]
+        needs |= {"limit_net": net, "efficiency": net, "limit_bq": activity, "mass_kg": activity}
+        needs["limit_bq_kg"] = [*activity, "mass_kg"]
+    for name in sorted(needs.keys() & settings.chosen.keys()):
+        for other in [other for other in needs[name] if other not in settings.chosen]:
+            screening = ", or screen samples with --trigger command" * name.startswith("limit")
+            raise AtlineError(f"{name} needs {other}. Give {flag(other)} too{screening}.")
 
 
 def instrument_in(source: Source) -> str:

@@ -2,6 +2,7 @@
 
 from typing import Literal, TypedDict
 
+from atline_device.core.events import BACKGROUND, MEASURE
 from atline_device.core.records import Adjustment, Record
 
 SHORT_DAYS = 14  # A judgement: time to archive, even if the chemist is away for a week.
@@ -49,6 +50,24 @@ class Standing(TypedDict):
     due_in_s: int | None
 
 
+class Progress(TypedDict):
+    kind: str
+    sample: str
+    counts: int
+    seconds: float
+    longest_s: float
+
+
+class Forecast(TypedDict):
+    """The usual seconds to a pass. None means longer than the longest time."""
+
+    clean_s: int | None
+    half_limit_s: int | None
+    longest_s: float
+    mass_kg: float | None  # of the sample that is meant, if the limit is in Bq/kg
+    background_known: bool
+
+
 class Obstructed(TypedDict):
     obstacle: str | None
     obstacle_code: str | None
@@ -74,6 +93,8 @@ class Status(Obstructed):
     repacks: Repacks | None
     check: Standing | None
     alarm: str | None
+    counting: Progress | None
+    forecast: Forecast | None
     last: Record | None
     last_age_s: float | None
     stale: str | None
@@ -81,6 +102,24 @@ class Status(Obstructed):
 
 def disk_is_short(status: Status) -> bool:
     return status["disk_days_left"] is not None and status["disk_days_left"] < SHORT_DAYS
+
+
+def progress_in_words(progress: Progress) -> str:
+    kind, seconds, longest_s = progress["kind"], progress["seconds"], progress["longest_s"]
+    name = progress["sample"] or f"the {'sample' if kind == MEASURE else kind}"
+    whole = f"It {'takes' if kind == BACKGROUND else 'may take up to'} {longest_s:g} s"
+    return f"counting {name}: {progress['counts']} counts in {seconds:g} s. {whole}"
+
+
+def forecast_in_words(forecast: Forecast) -> str:
+    too_long = f"over the {forecast['longest_s']:g} s allowed"
+    times = forecast["clean_s"], forecast["half_limit_s"]
+    clean, half = (f"about {seconds} s" if seconds else too_long for seconds in times)
+    if not forecast["background_known"]:
+        return f"a sample at half the limit takes {half}"
+    mass = f" of {forecast['mass_kg']:g} kg" if forecast["mass_kg"] else ""
+    remedy = ". Count the background for longer, or allow more time" * (half == too_long)
+    return f"a clean sample{mass} takes {clean}, and one at half the limit {half}{remedy}"
 
 
 class Noted(Obstructed):

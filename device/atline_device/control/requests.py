@@ -3,15 +3,26 @@
 from collections.abc import Mapping
 from typing import Any
 
-from atline_device.core.events import ACKNOWLEDGE, ADJUSTED, CHECK, DARK, MEASURE, WHITE
+from atline_device.core.events import (
+    ACKNOWLEDGE,
+    ADJUSTED,
+    BACKGROUND,
+    CHECK,
+    DARK,
+    MEASURE,
+    STANDARD,
+    STOP,
+    WHITE,
+)
 from atline_device.core.options import Options, choice, declared, number, option, parsed, switch
 
 NAME, STATUS, PREVIEW = "name", "status", "preview"
 INSTALL, ROLLBACK, SELECT, ADJUST, DEFINE = "install", "rollback", "select", ADJUSTED, "define"
-MEASURING = (MEASURE, CHECK, DARK, WHITE, ACKNOWLEDGE)
+MEASURING = (MEASURE, CHECK, DARK, WHITE, BACKGROUND, STANDARD, STOP, ACKNOWLEDGE)
 CHANGING = (INSTALL, ROLLBACK, SELECT, ADJUST, DEFINE)
 SLOPES = (0.5, 2.0)  # A judgement: beyond these the model is wrong, not merely off.
 CHECK_HOURS = 8.0  # One shift.
+STANDARD_PERCENT = 10.0  # How far off a standard's activity may be, if its certificate is silent.
 
 
 def _line(longest: int) -> Any:
@@ -46,6 +57,10 @@ class Request(Options):
     warning: dict[str, float] = _by_name(number(1e-12, 1e9))
     action: dict[str, float] = _by_name(number(1e-12, 1e9))
     hours = option(CHECK_HOURS, number(1e-4, 8760))
+    mass_kg: float | None = option(None, number(1e-6, 1e6))
+    bq: float | None = option(None, number(1e-3, 1e12))
+    percent = option(STANDARD_PERCENT, number(0, 100))
+    wait = option(True, switch)  # A count may take so long that its start is answer enough.
 
     def __init__(self, fields: Mapping[str, object]) -> None:
         given = {"command": ""} | {n: value for n, value in fields.items() if value is not None}
@@ -55,3 +70,8 @@ class Request(Options):
         )
         if fields.get("product", "") is None:
             self.product = None
+
+    def numbers(self) -> dict[str, float]:
+        """Those that go with a count."""
+        standard = {"bq": self.bq, "percent": self.percent} if self.bq else {}
+        return standard | ({"mass_kg": self.mass_kg} if self.mass_kg else {})

@@ -10,7 +10,7 @@ from atline_device.core.driver import (
     Unidentified,
 )
 from atline_device.core.drivers import driver_class
-from atline_device.core.events import ACKNOWLEDGE, CHECK, MEASURE, Command, Measurement, Note
+from atline_device.core.events import ACKNOWLEDGE, CHECK, MEASURE, STOP, Command, Measurement, Note
 from atline_shared import AtlineError, Reason
 
 TYPE_CHECKING = False
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from atline_device.core.driver import Answer, Count
     from atline_device.core.photometry import Photometry
     from atline_device.core.product import Product
+    from atline_device.core.screening import Screening
     from atline_device.core.settings import Settings
 
     Happening = Identity | Note | Measurement
@@ -29,12 +30,16 @@ RETRY_MS = 1000  # An analyser that cannot measure says so this often, which flo
 _IDENTIFY = Command("identify")
 
 
-def _analysis(settings: "Settings", quantity: str) -> "Counting | Photometry":
+def _analysis(settings: "Settings", quantity: str) -> "Counting | Photometry | Screening":
     """Each is imported only when it is wanted, as a board holds just the one."""
     if quantity != COUNTS:
         from atline_device.core.photometry import Photometry
 
         return Photometry(settings, quantity == INTENSITY)
+    if settings.trigger == "command":
+        from atline_device.core.screening import Screening
+
+        return Screening(settings)
     from atline_device.core.counting import Counting
 
     return Counting(settings)
@@ -67,8 +72,7 @@ class Cycle:
         self.driver = kind(settings)
         self._bauds = [baud] if baud else list(kind.bauds)
         self.continuous = settings.trigger == "continuous"
-        # A counter times its own intervals, which must follow each other without a gap.
-        self._gapless = self.counter and self.continuous
+        self.screens = self.counter and not self.continuous
         self._interval_ms = 0 if self.counter else round(settings.interval * 1000)
         self._due_ms: int | None = None
         self._retry_ms: int | None = None
@@ -104,6 +108,13 @@ class Cycle:
             notes = self.analysis.acknowledge()
             notes[-1].command, notes[-1].operator = command, command.operator
             self._events += notes
+            return
+        if command.kind == STOP:
+            if not (self.screens and self.command):
+                raise AtlineError("no sample is being counted.")
+            self.command.stopped, note = True, Note(STOP, "the count is stopped")
+            note.command, note.operator = command, command.operator
+            self._events.append(note)
             return
         if not self.ready():
             raise AtlineError(BUSY)
@@ -166,7 +177,7 @@ class Cycle:
             self._refuse(obstacle, now_ms)
             return
         self._busy, self._serving = True, command
-        self.driver.measure(not self._gapless and bool(self.command or self._interval_ms))
+        self.driver.measure(not self.analysis.gapless and bool(self.command or self._interval_ms))
 
     def _hear(self, answer: "Answer", now_ms: int) -> None:
         if isinstance(answer, Identity):

@@ -118,6 +118,8 @@ class Reading:
 class Count:
     """The pulses in a stretch of time that overlaps no other."""
 
+    dead_time_us: "float | None" = None  # The counter's own figure, if it gives one.
+
     def __init__(self, counts: int, seconds: float, sample: str = "") -> None:
         self.counts, self.seconds, self.sample = counts, seconds, sample
 

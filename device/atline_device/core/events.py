@@ -13,20 +13,23 @@ if TYPE_CHECKING:
     from atline_shared import Reason, Result
 
 MEASURE, CHECK, DARK, WHITE, ACKNOWLEDGE = "measure", "check", "dark", "white", "acknowledge"
+BACKGROUND, STANDARD, STOP = "background", "standard", "stop"
 ALARM, MONITOR_RESET, REPACK, REFUSED = "alarm", "monitor reset", "repack", "refused"
 CHECK_SET, CHECK_PASSED = "check sample", "check passed"
 CHECK_WARNING, CHECK_FAILED = "check warning", "check failed"
 ADJUSTED, NEVER_CHECKED = "adjust", "never checked"
 # The notes that an analysis needs: the last of each kind and subject.
 CHECKING = (ADJUSTED, CHECK_SET, CHECK_PASSED, CHECK_WARNING, CHECK_FAILED)
-LASTING = (DARK, WHITE, REFUSED, ALARM, ACKNOWLEDGE) + CHECKING
+LASTING = (DARK, WHITE, BACKGROUND, STANDARD, REFUSED, ALARM, ACKNOWLEDGE) + CHECKING
 
 
 class Command:
-    """An operator's wish: `MEASURE`, `CHECK`, `DARK`, `WHITE` or `ACKNOWLEDGE`."""
+    """An operator's wish, such as `MEASURE`. Any numbers, such as a mass, are `given`."""
 
-    def __init__(self, kind: str, sample: str = "", operator: str = "") -> None:
-        self.kind, self.sample, self.operator = kind, sample, operator
+    stopped = False  # The operator has asked for a long count to end early.
+
+    def __init__(self, kind: str, sample: str = "", operator: str = "", **given: float) -> None:
+        self.kind, self.sample, self.operator, self.given = kind, sample, operator, given
 
 
 class Event:

@@ -45,6 +45,8 @@ def _columns(model: "Any", identity: "Identity") -> "list[int]":
 class Photometry:
     """References and check samples are imported only when wanted, to spare a board."""
 
+    gapless = False
+
     def __init__(self, settings: "Settings", intensities: bool) -> None:
         self._settings, self.repacks = settings, Repacks(settings)
         self.product: Product | None = None
@@ -100,6 +102,8 @@ class Photometry:
             if sample is None:
                 raise AtlineError("no check sample is set. Use `atline-device check-sample set`.")
             command.sample = sample["sample"]
+        elif command.given or command.kind not in (MEASURE, DARK, WHITE):
+            raise AtlineError("a background, a standard and a sample's mass are for counters.")
         elif command.kind != MEASURE and not self.references:
             raise AtlineError("this instrument gives absorbances, and takes no references.")
 

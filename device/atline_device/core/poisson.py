@@ -4,13 +4,22 @@ from math import exp, log, sqrt
 
 RISK = 0.05
 K = 1.6449  # The normal quantile for that risk.
+K_BOTH = 1.96  # The same for an interval, which shares the risk between its two ends.
+FAR_BELOW = -4.0  # SDs, which chance gives one time in 30,000
 MOST_EXACT = 200  # Expected background counts. Beyond, the normal form is as good, and quicker.
 
 
 def half_width(counts: float) -> float:
     """The longer, upper arm of the exact 95% interval, in the form of Wilson and Hilferty."""
     n = counts + 1
-    return n * (1 - 1 / (9 * n) + 1.96 / (3 * sqrt(n))) ** 3 - counts
+    return n * (1 - 1 / (9 * n) + K_BOTH / (3 * sqrt(n))) ** 3 - counts
+
+
+def surprise(rate: float, seconds: float, other: float, other_seconds: float) -> float:
+    """By how many SDs a rate exceeds another. One that was counted for 0 seconds is exact."""
+    # The root of a Poisson rate has a variance that depends on the time alone.
+    variance = 1 / seconds + (1 / other_seconds if other_seconds else 0)
+    return 2 * (sqrt(rate + 3 / 8 / seconds) - sqrt(other)) / sqrt(variance)
 
 
 def limits(rate: float, seconds: float, rate_seconds: float) -> "tuple[float, float]":

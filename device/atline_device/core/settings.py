@@ -64,10 +64,19 @@ class ForIntensities(Options):
 
 
 class ForCounters(Options):
-    dead_time_us = option(0.0, number(0, 1e4), "US", "the tube's dead time in microseconds")
+    dead_time_us: "float | None" = option(None, number(0, 1e4), "US", "the tube's dead time")
     background: "float | None" = option(None, number(0, 1e6), "RATE", "counts/s with no source")
     background_seconds = option(0.0, number(1, 1e9), "SECONDS", "how long that was counted")
     alarm_rate: "float | None" = option(None, number(1e-3, 1e9), "RATE", "alarm above this, in /s")
+    limit_net: "float | None" = option(None, number(1e-3, 1e9), "RATE", "or above this net rate")
+    limit_bq: "float | None" = option(None, number(0.1, 1e12), "BQ", "or above this activity")
+    limit_bq_kg: "float | None" = option(None, number(0.1, 1e12), "BQ/KG", "or above this per kg")
+    efficiency: "float | None" = option(None, number(1e-9, 1), "X", "net counts for each decay")
+    efficiency_percent = option(10.0, number(0, 100), "PERCENT", "how far off that may be, at 95%")
+    mass_kg: "float | None" = option(None, number(1e-6, 1e6), "KG", "the usual sample's mass")
+    longest_s = option(600.0, number(1, 86_400), "SECONDS", "the most that a sample is counted")
+    background_minutes = option(10.0, number(0.1, 1440), "MINUTES", "to count a background for")
+    background_hours = option(8.0, number(1e-4, 8760), "HOURS", "how long that background holds")
 
 
 class Settings(ForAny, ForPhotometers, ForIntensities, ForCounters):

@@ -8,11 +8,12 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from atline_device.core.counting import Counting
-from atline_device.core.driver import COUNTS, Count
+from atline_device.core.assay import Assay, Decision
+from atline_device.core.driver import COUNTS
 from atline_device.core.events import CHECK
 from atline_device.core.product import Product
 from atline_device.core.records import Outcome
+from atline_device.core.settings import Settings
 from atline_device.journal.archive import Cut
 from atline_device.journal.chain import ARCHIVED, Head, Row
 from atline_device.journal.database import FILE_NAME, Damaged, Lost
@@ -196,14 +197,7 @@ class Audit:
         setup = self._journal.setup(number)
         settings = setup.options
         if setup.instrument.quantity == COUNTS:
-            counting = Counting(settings)
-
-            def counted(outcome: Outcome, raw: str, reading: bytes) -> Result:
-                evaluation = Evaluation(counting.observe(Count(**json.loads(raw))))
-                evaluation.ruled = bool(settings.alarm_rate)
-                return judge(evaluation)
-
-            return counted
+            return _counted(settings)
         if setup.model is None:
             return None
         model = self._journal.model(setup.model)
@@ -215,6 +209,23 @@ class Audit:
             return judge(product.evaluate([values[i] for i in columns], outcome["kind"] != CHECK))
 
         return score
+
+
+def _counted(settings: Settings) -> Scorer:
+    assay_for = lru_cache(maxsize=1)(lambda known: Assay(settings, json.loads(known)))
+
+    def score(outcome: Outcome, raw: str, reading: bytes) -> Result:
+        known = json.loads(raw)
+        if known is None:  # A sample that overloaded the counter has failed, with no count.
+            return judge(Evaluation([Decision(above="overloaded")]))
+        counts, seconds = known.pop("counts"), known.pop("seconds")
+        assay = assay_for(json.dumps(known))
+        limited = bool(assay.limited) and outcome["kind"] != CHECK
+        evaluation = Evaluation((assay.observe if limited else assay.values)(counts, seconds))
+        evaluation.ruled = limited
+        return judge(evaluation)
+
+    return score
 
 
 def _head_in(folder: Path) -> Head:
@@ -231,9 +242,9 @@ def _rank(verdict: str | None) -> int:
 
 
 def _least_rank(again: Result) -> int:
-    """Release 0.1.0 passed a value with no calibrated range, and its records are still true."""
-    unranged = set(again.codes) == {"range_unknown"}
-    return _rank(PASS if unranged else again.verdict)
+    """Release 0.1.0 passed what these two codes now stop, and its records are still true."""
+    newer = again.codes and set(again.codes) <= {"range_unknown", "undecided"}
+    return _rank(PASS if newer else again.verdict)
 
 
 def _same(stored: dict[str, Any], again: dict[str, Any]) -> bool:

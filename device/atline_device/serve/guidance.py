@@ -2,10 +2,15 @@
 
 from typing import NamedTuple
 
-from atline_device.control.replies import Status, disk_is_short
-from atline_device.core.events import ACKNOWLEDGE, CHECK, MEASURE, NEVER_CHECKED
+from atline_device.analyser.status import HOW
+from atline_device.control.replies import (
+    Status,
+    disk_is_short,
+    forecast_in_words,
+    progress_in_words,
+)
+from atline_device.core.events import ACKNOWLEDGE, BACKGROUND, CHECK, MEASURE, NEVER_CHECKED, STOP
 from atline_device.core.records import Record
-from atline_device.core.references import HOW
 from atline_device.serve.snapshot import Snapshot
 from atline_shared.text import sentence
 from atline_shared.verdicts import FAIL, FAULT, OUTLIER, PASS, WARN
@@ -66,21 +71,31 @@ def card(snapshot: Snapshot) -> Card:
         return Card(FAIL, *ALARM, _say(status["alarm"]))
     if status["obstacle"]:
         return Card(FAULT, *SAMPLES[FAULT], _say(status["obstacle"]))
+    forecast = forecast_in_words(status["forecast"]) if status["forecast"] else None
     if status["last"] and snapshot.same_product:
-        return Card("stale", "Stale", "Measure again.", _say(stale))
+        return Card("stale", "Stale", "Measure again.", _say(stale, forecast))
     if status["trigger"] == "continuous":
         return Card("guide", "Measuring", "Wait for the first result.")
-    return Card("guide", "Ready", "Name the sample, and measure.")
+    return Card("guide", "Ready", "Name the sample, and measure.", _say(forecast))
 
 
 def _say(*reasons: str | None) -> tuple[str, ...]:
     return tuple(plain(reason) for reason in reasons if reason)
 
 
+def _watches_a_line(status: Status) -> bool:
+    return status["counter"] and status["trigger"] == "continuous"
+
+
 def _guide(status: Status) -> Card | None:
     """What must be done before there can be a new result."""
     if status["state"] == "starting":
         return Card("guide", "Starting", "Wait for the instrument.")
+    if progress := status["counting"]:
+        advice = "Keep samples away." if progress["kind"] == BACKGROUND else "Leave it in place."
+        return Card("guide", "Counting", advice, _say(progress_in_words(progress)))
+    if status["references_due"] and status["counter"]:
+        return Card("guide", "Background", "Hold. Count the background.", _say(status["obstacle"]))
     if status["state"] == "measuring" and status["trigger"] == "command":
         return Card("guide", "Measuring", "Leave the sample in place.")
     if due := status["references_due"]:
@@ -102,6 +117,9 @@ def _verdict(snapshot: Snapshot, status: Status, result: Record) -> Card:
     if verdict is None:
         title = "Counting" if status["counter"] else "Stored"
         return Card("plain", title, "There is nothing to judge it by.", reasons, True)
+    if "undecided" in result["codes"]:
+        advice = "Hold." if status["trigger"] == "continuous" else "Hold. Send it to the lab."
+        return Card(OUTLIER, "Undecided", advice, reasons, True)
     if "repacks_unfinished" in result["codes"]:
         return Card(FAULT, "Unfinished", "Hold. Measure every repack again.", reasons, True)
     title, advice = (CHECKS if snapshot.is_check and verdict != FAULT else SAMPLES)[verdict]
@@ -110,7 +128,7 @@ def _verdict(snapshot: Snapshot, status: Status, result: Record) -> Card:
     tried = [each["verdict"] for each in result.get("earlier", ())]
     if verdict == OUTLIER and OUTLIER in tried and not snapshot.is_check:
         advice = "Hold. Send the sample to the lab."
-    if snapshot.go_on and not status["counter"]:
+    if snapshot.go_on and not _watches_a_line(status):
         held = [each for each in result.get("earlier", ()) if each["verdict"] in (FAIL, OUTLIER)]
         if held:  # Measuring until it passes must not go unseen.
             before = "this sample was held before: {verdict}, no. {seq}".format(**held[-1])
@@ -121,7 +139,7 @@ def _verdict(snapshot: Snapshot, status: Status, result: Record) -> Card:
 def _passed(snapshot: Snapshot, status: Status) -> str:
     """Where there is nothing to fail, a pass says less."""
     model = snapshot.model
-    if status["counter"]:
+    if _watches_a_line(status):
         return "No alarm"
     if model and model.classifier and not model.classifier.accept:
         return "Identified"
@@ -132,6 +150,8 @@ def _passed(snapshot: Snapshot, status: Status) -> str:
 
 def step(status: Status) -> Step:
     check, repacks = status["check"], status["repacks"]
+    if status["counting"]:
+        return Step(STOP, "Stop")
     if due := status["references_due"]:
         return Step(due[0]["command"], f"Take {due[0]['command']}")
     if status["alarm"]:
@@ -139,7 +159,7 @@ def step(status: Status) -> Step:
     begun = repacks and check and repacks["taken"] and repacks["sample"] == check["sample"]
     if check and check["sample"] and (begun or check["state"] == "failed"):
         return Step(CHECK, "Measure check")
-    if status["counter"] and status["trigger"] == "continuous":
+    if _watches_a_line(status):
         return Step("name", "Set name")
     return Step(MEASURE, "Measure")
 

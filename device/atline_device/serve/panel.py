@@ -12,7 +12,16 @@ from waitress.server import create_server
 from werkzeug.exceptions import BadRequest, Conflict, HTTPException
 
 from atline_device import control
-from atline_device.core.events import ACKNOWLEDGE, CHECK, DARK, MEASURE, REFUSED, WHITE
+from atline_device.core.events import (
+    ACKNOWLEDGE,
+    BACKGROUND,
+    CHECK,
+    DARK,
+    MEASURE,
+    REFUSED,
+    STOP,
+    WHITE,
+)
 from atline_device.serve import guidance, view
 from atline_device.serve.config import Outputs, endpoint
 from atline_device.serve.guard import HEADERS, Guard
@@ -20,7 +29,7 @@ from atline_device.serve.watching import Watcher
 from atline_shared import AtlineError
 
 # Installing, adjusting and setting the check sample are the chemist's, and stay off the screen.
-COMMANDS = (MEASURE, CHECK, DARK, WHITE, ACKNOWLEDGE, "name", "select")
+COMMANDS = (MEASURE, CHECK, DARK, WHITE, BACKGROUND, STOP, ACKNOWLEDGE, "name", "select")
 FIELDS = ("command", "sample", "product", "operator")
 MAX_BODY, MAX_HEADERS = 4096, 16384  # bytes; a command has a few hundred
 COMMAND_S, IDLE_S = 600, 10  # A head may measure for ten minutes.
@@ -56,11 +65,13 @@ def application(config: Outputs, watcher: Watcher) -> Flask:
 
     @app.post("/command")
     def command() -> Response:
-        order = _order()
+        order, status = _order(), watcher.now().status
+        # A browser gives up before a long count ends, so the page follows it in the state.
+        wait = not (status and status["counter"] and status["trigger"] == "command")
         if not free_threads.acquire(blocking=False):
             raise Conflict("The analyser is busy. Try again in a moment.")
         try:
-            reply = control.ask(config.data, order, COMMAND_S)
+            reply = control.ask(config.data, {**order, "wait": wait}, COMMAND_S)
         except AtlineError as error:
             raise Conflict(guidance.plain(str(error))) from None
         finally:

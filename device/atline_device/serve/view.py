@@ -1,11 +1,14 @@
 """Everything that the page shows, as JSON. The page draws it, and decides nothing."""
 
 from atline_device.control.replies import Limited, Status
+from atline_device.core.assay import ACTIVITY
 from atline_device.core.records import Record
 from atline_device.serve import guidance
 from atline_device.serve.snapshot import Snapshot
 from atline_shared.classifier import PROBABILITY
 from atline_shared.verdicts import OUTLIER
+
+_SHORTER = {"specific_activity": "activity", "decision_threshold": "threshold"}
 
 
 def of(snapshot: Snapshot) -> dict[str, object]:
@@ -47,19 +50,26 @@ def _values(snapshot: Snapshot, result: Record) -> list[dict[str, object]]:
     limited = snapshot.status if snapshot.same_product and not snapshot.is_check else None
     facts = {each["name"]: each for each in limited["constituents"]} if limited else {}
     rows = []
-    for name in snapshot.names:
+    names = snapshot.names
+    if snapshot.status and snapshot.status["counter"]:  # Some need a background or an efficiency.
+        names = [name for name in names if name in result["values"] or name == "rate"]
+    # There is room for two of a counter's values in large type, or for an activity and its gauge.
+    major = [n for n, _ in ACTIVITY if n in facts and facts[n]["spec"]] or ["rate", "net_rate"]
+    for name in names:
         shown, width = result["shown"].get(name, "–"), result["intervals"].get(name)
         limits, decimals = facts.get(name), len(shown.partition(".")[2])
+        minor = not (calibrated or classifier or name in major)
         rows.append(
             {
                 "name": name,
+                "label": _SHORTER.get(name, name) if "counts" in units else name,
                 "unit": units.get(name, ""),
                 "numeric": not (classifier and name == classifier.name),
-                "minor": not (calibrated or classifier or name in ("rate", "net_rate")),
+                "minor": minor,
                 "value": result["values"].get(name),
                 "shown": shown,
                 "half_width": width,
-                "interval": "" if width is None else f"± {width:.{decimals}f}",
+                "interval": "" if width is None or minor else f"± {width:.{decimals}f}",
                 "spec": limits and limits["spec"],
                 "warn": limits and limits["warn"],
                 "limits": _limits(limits) if limits else "",

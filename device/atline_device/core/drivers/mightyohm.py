@@ -33,7 +33,8 @@ class MightyOhm(Ticker):
             if isinstance(frame, Fault):
                 self._minute = []
                 # The port may open in mid-line, and a banner's second line is no more news.
-                if line.startswith(b"http") or not (self.identity or self._frames):
+                opening = not (self.identity or self._frames) and frame.code != "saturated"
+                if line.startswith(b"http") or opening:
                     continue
             self._keep(frame)
 

@@ -13,6 +13,7 @@ from atline_device.core.conversation import (
     whole_seconds,
 )
 from atline_device.core.driver import COUNTS, TRIES, Count, Identity
+from atline_device.core.tube import LONGEST_DEAD_US
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,6 +33,14 @@ def _number(line: bytes) -> "int | None":
     return whole(line[3:]) if line.startswith(b"OK ") else None
 
 
+def _microseconds(line: bytes) -> "float | None":
+    """A time in seconds with seven decimals. Firmware that lacks it says ERROR, which is 0."""
+    if line == b"ERROR":
+        return 0
+    tenths = whole(line[3:].replace(b".", b"")) if line[:3] + line[-8:-7] == b"OK ." else None
+    return None if tenths is None else tenths / 10
+
+
 class RadPro(Dialogue):
     bauds, quantity = (115200,), COUNTS
     MARKER = b"GET deviceId"
@@ -43,6 +52,7 @@ class RadPro(Dialogue):
         self._start: tuple[int, int] | None = None  # The clock and the pulses, at a tick.
         self._clock = 0
         self._asked_ms: int | None = None
+        self._dead_time_us: float | None = None
 
     def is_marker(self, line: bytes) -> bool:
         return line.startswith(b"OK ") and line.count(b";") == 2
@@ -51,7 +61,24 @@ class RadPro(Dialogue):
         self._start = self._asked_ms = None
         hardware, software, serial = (yield from self.synchronise())[3:].split(b";")
         name = ascii_text(hardware + b" " + software)
+        try:
+            self._dead_time_us = yield from self._dead_time()
+        except Trouble:  # It can be done without, as a pass then holds for any tube.
+            self._dead_time_us = None
         return Identity(name, ascii_text(serial))
+
+    def _dead_time(self) -> "Script[float | None]":
+        """The user's own setting, or else the shortest gap that the counter has seen.
+
+        That is an upper bound, which says nothing until it is as short as a usual tube's.
+        """
+        for request in (b"GET tubeDeadTimeCompensation", b"GET tubeDeadTime"):
+            found = yield from self.ask(request, _microseconds)
+            if found != (yield from self.ask(request, _microseconds)):
+                return None
+            if found and (found <= LONGEST_DEAD_US or request.endswith(b"Compensation")):
+                return found
+        return None
 
     def measuring(self, fresh: bool) -> "Script[Answer]":
         if fresh or self._start is None:
@@ -61,7 +88,10 @@ class RadPro(Dialogue):
         seconds, counts = self._start[0] - began, (self._start[1] - before) % WRAP
         if seconds <= 0 or counts > MAX_RATE * seconds:
             raise Trouble("restarted", _RESET)
-        return Count(counts, seconds)
+        count = Count(counts, seconds)
+        if self._dead_time_us:
+            count.dead_time_us = self._dead_time_us
+        return count
 
     def _tick(self, began: int, seconds: int) -> "Script[tuple[int, int]]":
         """The clock and the pulses at the first tick, `seconds` on, that is caught in time."""

@@ -83,7 +83,7 @@ function valueRow(row, chosen) {
   const button = make(
     "button",
     { className, ariaPressed: row === chosen },
-    make("span", { className: "name" }, row.name.replaceAll("_", " "), make("small", {}, row.limits)),
+    make("span", { className: "name" }, row.label.replaceAll("_", " "), make("small", {}, row.limits)),
     make("span", { className: "shown" }, row.shown),
     make("span", { className: "interval" }, `${row.interval} ${row.unit}`),
     gauge(row),
