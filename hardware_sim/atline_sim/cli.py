@@ -155,6 +155,7 @@ def _check_fit(options: argparse.Namespace) -> None:
             "printout",
         ),
         (("version",), options.instrument == "gmc", "gmc"),
+        (("time", "counts"), _counts(options) and options.replay, "counters that replay a log"),
         (("noise", "variables"), not _counts(options), "photometers"),
         (
             ("rate", "half_life", "dead_time_us"),

@@ -65,6 +65,7 @@ class RadPro(Dialogue):
             self._dead_time_us = yield from self._dead_time()
         except Trouble:  # It can be done without, as a pass then holds for any tube.
             self._dead_time_us = None
+            yield from self.synchronise()
         return Identity(name, ascii_text(serial))
 
     def _dead_time(self) -> "Script[float | None]":
