@@ -20,6 +20,16 @@ DAY_S = 86_400
 # These are judgements.
 SWING_DRIFT = 0.02  # of its size in a day, by which a swing may change, or a clock move it
 FINEST = 1e-5  # of the swing's variance. A block that claimed to be surer would upset 32 bits.
+TURNS, STRIDE = 13, 5  # Blocks take turns, in strides that soon spread them evenly.
+
+
+def leeway(turn: "Number") -> "Number":
+    """The fraction of a count by which the windows' limits are moved on this turn.
+
+    Counts are whole, so at a low rate a fixed limit gives either far more false alarms than were
+    asked for, or far fewer. Taking turns at the two nearest gives the number between.
+    """
+    return (turn % TURNS + 0.5) / TURNS - 0.5
 
 
 class Baseline:
@@ -39,6 +49,7 @@ class Baseline:
         for place, variance in enumerate(variances):
             self._covariance[place][place] = number(variance)
         self._time_s = number(0)
+        self.turn: Number = TURNS // 2
         self.block = 1  # Blocks start short, while there is most to learn.
         self._forecast()
 
@@ -65,6 +76,7 @@ class Baseline:
         """Go on to the next block, as one of this duration has ended."""
         part, covariance = self._part, self._covariance
         self._time_s = (self._time_s + seconds) % DAY_S
+        self.turn = (self.turn + STRIDE) % TURNS
         self.block = min(2 * self.block, part["block"])
         kept = exp(-seconds / part["wander_s"])
         self._state[1] = self._state[1] * kept
@@ -107,14 +119,15 @@ class Side:
     def aim(self, baseline: Baseline) -> None:
         part, self.balances = self._part, []
         low, high = part["band"]
-        for ratio, limit in zip(self._ratios, self.limits):
+        for window, ratio, limit in zip(self.windows, self._ratios, self.limits):
             # Doubt about the level adds to the noise, and a margin keeps false alarms as rare.
             change = abs(ratio - 1)
             margin = (change * change + 2 * limit * abs(baseline.variance)) ** 0.5 - change
             level = baseline.level + (margin if ratio > 1 else -margin)
             # No level that the log did not show is ever taken as usual, however slowly it came.
             level = level - positive(level - high) + positive(low - level)
-            self.balances.append(part["counts"] * level * (ratio - 1) / log(ratio))
+            moved = leeway(baseline.turn) * part["dispersion"] / window if window else 0.0
+            self.balances.append(part["counts"] * level * (ratio - 1) / log(ratio) + moved)
 
     def _with(self, counts: float) -> "tuple[list[float], list[int], bool]":
         """The sums and their ages after one more count, and whether they raise the alarm."""

@@ -9,10 +9,16 @@ from atline.counting.learning import learn_counts
 from atline.counting.process import examine
 from atline.data import read_counts
 from tests.accuracy.common import print_header, print_row
+from tests.accuracy.lines import Line, against_oracle, false_alarms
 from tests.host.count_series import alarmed, counted, cox_series, log_of, with_step
 from tests.support import dataset
 
 FITS, NEW = 20, 500
+# Counts a second, the interval in seconds, the daily swing, and the hours of the log.
+LINES = [
+    (0.3, 1, 0, 0.5), (0.3, 1, 0, 2), (20, 1, 0, 2), (500, 1, 0, 2), (0.3, 5, 0, 2), (20, 5, 0, 2),
+    (0.3, 1, 0.1, 48), (20, 1, 0.1, 24), (500, 1, 0.1, 48), (20, 5, 0.1, 48),
+]  # fmt: skip
 CONDITIONS = {
     "No fault": lambda x: x,
     "5% step halfway": lambda x: with_step(x, 0.05),
@@ -41,6 +47,36 @@ def simulated():
             tests = examine(model.part, new)
             rates.append([alarmed(model, new), tests.coherence < 0.05, tests.classic < 0.05])
         print_row(label, *(f"{100 * rate:.1f}" for rate in np.mean(rates, (0, 2))))
+
+
+def years():
+    print_header(
+        "A simulated year by default",
+        "Counts/s",
+        "Interval",
+        "Swing",
+        "Learnt from",
+        "False alarms",
+    )
+    for seed, (rate, interval_s, swing, hours) in enumerate(LINES):
+        line = Line(rate, interval_s, swing, seed)
+        found = false_alarms(line, line.model(3600 * hours), 365)
+        print_row(f"{rate:g}", f"{interval_s} s", f"±{swing:.0%}", f"{hours:g} h", str(found))
+
+
+def passages():
+    print_header(
+        "% of weak and stronger passages caught, with the oracle's in brackets",
+        *("Counts/s", "Interval", "Swing", "3 s", "10 s", "60 s"),
+    )
+    for seed, (rate, interval_s, swing, hours) in enumerate(LINES[1:]):
+        line = Line(rate, interval_s, swing, seed)
+        model = line.model(3600 * hours)
+        cells = [
+            ", ".join(f"{ours:.0f} ({best:.0f})" for ours, best in against_oracle(line, model, s))
+            for s in (3, 10, 60)
+        ]
+        print_row(f"{rate:g}", f"{interval_s} s", f"±{swing:.0%}", *cells)
 
 
 def _part(log, rows):
@@ -74,5 +110,7 @@ def real_logs():
 
 
 def main():
+    years()
+    passages()
     simulated()
     real_logs()

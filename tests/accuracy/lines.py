@@ -1,6 +1,8 @@
 """Simulated lines for the study of counts, and the test that knows a passage's length."""
 
-from copy import deepcopy
+import pickle
+from bisect import bisect
+from functools import cache
 
 import numpy as np
 from scipy import stats
@@ -70,14 +72,13 @@ class Oracle:
     """
 
     def __init__(self, mean, window, chance):
-        self.window, self._random = window, np.random.default_rng(0)
-        self.limit = int(stats.poisson.isf(chance, mean * window)) + 3
-        while self._starts(mean, self.limit - 1) <= chance:
-            self.limit -= 1
+        self.window, highest = window, int(stats.poisson.isf(chance, mean * window)) + 1
+        limits = range(int((highest + mean * window) / 2), highest + 1)
+        self.limit = limits[bisect(limits, -chance, key=lambda limit: -self._starts(mean, limit))]
         below, above = self._starts(mean, self.limit), self._starts(mean, self.limit - 1)
         self.lot = (chance - below) / (above - below)
 
-    def _starts(self, mean, limit, runs=20_000):
+    def _starts(self, mean, limit, runs=4000):
         """The chance that a sum reaches the limit when none of the `window` before it has."""
         random, window = np.random.default_rng(0), self.window
         totals = np.arange(limit, limit + 20 + 3 * (mean * window) ** 0.5, dtype=int)
@@ -94,6 +95,9 @@ class Oracle:
         return np.mean((highest >= self.limit) + self.lot * (highest == self.limit - 1))
 
 
+oracle_for = cache(Oracle)
+
+
 def passage_counts(line, seconds, extra, runs):
     """Rows of counts in which the rate is `extra` a second higher for `seconds`, in the middle."""
     around = int(np.ceil(seconds / line.interval_s)) + 1
@@ -104,12 +108,33 @@ def passage_counts(line, seconds, extra, runs):
     return line.random.poisson(line.means(3 * around) + extra * covered).astype(float)
 
 
-def caught(monitor, counts, interval_s):
-    """The share of rows of counts that raise an alarm, each from this same state."""
-    found = 0
+def caught(test, counts, interval_s=1):
+    """The share of rows of counts that raise an alarm, each from this same state of a test."""
+    found, frozen = 0, pickle.dumps(test)
     for row in counts.tolist():
-        test = deepcopy(monitor.test, {id(monitor.test.rise._part): monitor.test.rise._part})
+        test = pickle.loads(frozen)
         for each in row:
             test.update(each, interval_s)
+            if test.changing:
+                break
         found += test.alarm is not None
     return found / len(counts)
+
+
+def against_oracle(line, model, seconds, moments=39, runs=30):
+    """The % caught by the model and by the oracle, of passages that the oracle finds hard and easy.
+
+    They come at moments spread over a day, after the monitor has run for a day.
+    """
+    monitor, window = model.monitor(), max(round(seconds / line.interval_s), 1)
+    alarms(monitor, line.counts(DAY_S), line.interval_s)
+    found = []
+    for _ in range(moments):
+        alarms(monitor, line.counts(2220), line.interval_s)
+        mean = line.means(1)[0]
+        oracle = oracle_for(float(mean), window, 12 * line.interval_s / YEAR_S)
+        for size in (1, 1.25):
+            extra = size * (oracle.limit - oracle.lot - mean * window) / seconds
+            counts = passage_counts(line, seconds, extra, runs)
+            found.append([caught(monitor.test, counts, line.interval_s), oracle.caught(counts)])
+    return 100 * np.reshape(found, (moments, 2, 2)).mean(0)

@@ -19,7 +19,6 @@ from atline_shared.header import Background, CountLimits, CountProcess, LinePart
 BURST_SHARE = 0.2  # of the false alarms
 STATES = 250  # of a sum, in its Markov chain
 NEARLY_NORMAL = 1000  # counts, beyond which their skew no longer matters
-LEVELS = 30  # that stand for a line's swing, and as many for the doubt about its level
 SIGNS = {"rise": 1, "fall": -1}
 
 
@@ -92,17 +91,6 @@ def line_limits(
     usual: Background, interval_s: float, length: int, share: float, watch: Watch
 ) -> CountLimits:
     """The test at which a steady line alarms `share` times in `length` counts."""
-    # Whole counts make the false alarms jump as the level moves, so they are averaged over it.
-    steps = (np.arange(LEVELS) + 0.5) / LEVELS
-    doubt = np.hypot(usual["level_sd"], usual["wander_sd"]) * ndtri(steps)
-    levels = np.clip(
-        1 + np.add.outer(usual["swing"] * np.cos(np.pi * steps), doubt), *usual["band"]
-    )
-    wanted = (
-        levels.ravel() * usual["counts"] / usual["dispersion"],
-        interval_s,
-        share / length,
-        watch,
-    )
+    wanted = usual["counts"] / usual["dispersion"], interval_s, share / length, watch
     line: LinePart = {**usual, "rise": tune(*wanted, True), "fall": tune(*wanted, False)}
     return {"watch": watch, "false_alarms": share, "line": line}

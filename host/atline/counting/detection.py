@@ -11,7 +11,7 @@ from atline.counting.tuning import moving_sums, running_sums
 from atline.preparation.parts import OPS, Floats, Mask
 from atline_shared.counts import Tracker
 from atline_shared.header import CountLimits, CountProcess, Passage
-from atline_shared.line import DAY_S, Baseline, Side
+from atline_shared.line import DAY_S, TURNS, Baseline, Side
 
 LENGTHS_S = (3, 10, 60, 600)  # of the passages that are stated
 CAUGHT = 0.95
@@ -105,6 +105,7 @@ class Detection:
 
     def _on_line(self, changes: Floats, intervals: float) -> Mask:
         line, baseline = self._limits["line"], deepcopy(self._settled)
+        baseline.turn = self._random.integers(TURNS, size=len(changes))
         side = Side(line, line["rise"] if changes[0] > 0 else line["fall"])
         usual = line["counts"] * self._random.normal(1, baseline.variance**0.5, len(changes))
         # The passage starts once the windows are full, and so within a block.
@@ -114,7 +115,7 @@ class Detection:
         for start in range(0, len(gains), baseline.block):
             block = slice(start, start + baseline.block)
             side.aim(baseline)
-            balances[:, :, block] = np.reshape(side.balances, (len(balances), -1, 1))
+            balances[:, :, block] = np.array(np.broadcast_arrays(*side.balances))[..., None]
             baseline.learn(counts[:, block].sum(1))
             baseline.advance(baseline.block * self._interval_s)
         odds = np.zeros(counts.shape)

@@ -12,11 +12,12 @@ from scipy.special import ndtr
 
 from atline.preparation.parts import Floats
 from atline_shared.header import Sum, Watch
+from atline_shared.line import TURNS, leeway
 
 # These are judgements. docs/counts.md gives the detection that they lead to.
 # The passages, in seconds, that the sums are tuned to, and each one's share of the false alarms.
 WINDOWS_S = {1: 0.015, 3: 0.275, 5: 0.03, 10: 0.27, 25: 0.03, 60: 0.36}
-CUMULATIVE_S = {200: 0.012, 800: 0.004, 3000: 0.004}
+CUMULATIVE_S = {200: 0.01, 800: 0.004, 4000: 0.003, 30_000: 0.003}
 LONGEST_WINDOW = 600  # intervals, each of which a board has to remember
 LEAST_CHANGE = 0.01  # No cumulative sum looks for less, as any tube drifts that much.
 FALL_SHARE = 0.05  # of the false alarms, when both are watched. A fall is seldom brief.
@@ -70,19 +71,19 @@ def _moving(mean: float, window: int, chance: float, share: float, rising: bool)
     return window, _ratio(mean, evidence, rising), float(np.log(passes))
 
 
-def _shift(means: Floats, sums: list[Sum], chance: float) -> float:
+def _shift(mean: float, sums: list[Sum], chance: float) -> float:
     """What to add to the limits of these windows, for this chance of an alarm at each count."""
     random, length = np.random.default_rng(0), 2 * sums[-1][0] + 1
     runs = min(SIMULATED_COUNTS // length, MOST_RUNS)
     windows, ratios, _ = np.array(sums)[np.arange(runs) % len(sums)].T[..., None]
     passing = np.arange(length) >= length - windows
-    mean = random.choice(means, (runs, 1))
     counts = random.poisson(mean * np.where(passing, ratios, 1)).astype(float)
+    moved = leeway(random.integers(TURNS, size=(runs, 1)))
     odds, likelihood = np.zeros((runs, length // 2 + 1)), np.zeros(runs)
     for window, ratio, limit in sums:
         totals = moving_sums(counts, window)[:, length // 2 :]
         evidence = totals * np.log(ratio) - window * mean * (ratio - 1)
-        odds += np.exp(evidence - limit)
+        odds += np.exp(evidence - limit - moved * np.log(ratio))
         likelihood += np.exp(evidence[:, -1]) / len(sums)
     # An alarm counts if it starts at the last count, since an earlier one would have ended the run.
     before, last = np.log(odds[:, :-1].max(1) + 1e-300), np.log(odds[:, -1] + 1e-300)
@@ -95,12 +96,11 @@ def _shift(means: Floats, sums: list[Sum], chance: float) -> float:
     return float(shifts[max(np.flatnonzero(chances > chance), default=chances.argmax()) + 1])
 
 
-def tune(means: Floats, interval_s: float, chance: float, watch: Watch, rising: bool) -> list[Sum]:
-    """The sums on one side, for Poisson counts whose mean is equally often each of `means`.
+def tune(mean: float, interval_s: float, chance: float, watch: Watch, rising: bool) -> list[Sum]:
+    """The sums on one side, for Poisson counts of this `mean`.
 
     `chance` is that of a false alarm at each count, on all the sides that are watched.
     """
-    mean = float(means.mean())
     if watch == "both":
         chance *= 1 - FALL_SHARE if rising else FALL_SHARE
     shares: Counter[int] = Counter()
@@ -111,7 +111,7 @@ def tune(means: Floats, interval_s: float, chance: float, watch: Watch, rising: 
     moving = [
         _moving(mean, n, chance, share / shares.total(), rising) for n, share in shares.items()
     ]
-    shift = _shift(means, moving, chance * sum(WINDOWS_S.values()))
+    shift = _shift(mean, moving, chance * sum(WINDOWS_S.values()))
     # With long intervals, the cumulative sums still reach beyond the longest window.
     stretch = max(interval_s / max(WINDOWS_S), 1)
     cumulative = [

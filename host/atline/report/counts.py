@@ -26,6 +26,7 @@ def summarise_counts(model: CountModel) -> Json:
         "smallest_fall": part.get("smallest_fall"),
         "passages": part.get("passages", []),
         "daily_swing": line["swing"] if line else None,
+        "usual_counts_per_s": line and [end * counts / model.interval_s for end in line["band"]],
         "wander": line["wander_sd"] if line else None,
         "false_alarms": {"series": part["false_alarms"]}
         | {period: a_second * PERIODS_S[period] for period in ("shift", "day", "month", "year")},
@@ -72,10 +73,12 @@ def _passages(s: Json) -> list[Block]:
 
 
 def describe_counts(s: Json) -> list[Block]:
+    usual = s["usual_counts_per_s"]
     facts = {
         "Product": f"{s['product']} (counts, {s['method']})",
         "Made from": f"{s['series']} series of {s['length']} counts of {s['interval_s']:g} s",
         "Source": _source(s),
+        **({"Usual rate": f"{usual[0]:.4g} to {usual[1]:.4g} counts/s"} if usual else {}),
         "Watches for": " or ".join(f"a {side}" for side in WATCHED[s["watch"]]),
         "False alarms": Sentence(_false_alarms(s["false_alarms"]), Option("false_alarms")),
         "Detects": _step(s),
