@@ -100,12 +100,13 @@ oracle_for = cache(Oracle)
 
 def passage_counts(line, seconds, extra, runs):
     """Rows of counts in which the rate is `extra` a second higher for `seconds`, in the middle."""
-    around = int(np.ceil(seconds / line.interval_s)) + 1
-    edges = line.interval_s * np.arange(-around, 2 * around + 1)
+    length = int(np.ceil(seconds / line.interval_s))
+    around = length // 2 + 2
+    edges = line.interval_s * np.arange(-around, length + around + 1)
     # With counts of a second, a passage fills whole intervals, which suits the oracle best.
     starts = line.random.uniform(0, line.interval_s * (line.interval_s > 1), (runs, 1))
     covered = np.diff(np.clip(edges - starts, 0, seconds))
-    return line.random.poisson(line.means(3 * around) + extra * covered).astype(float)
+    return line.random.poisson(line.means(len(edges) - 1) + extra * covered).astype(float)
 
 
 def caught(test, counts, interval_s=1):
@@ -121,7 +122,7 @@ def caught(test, counts, interval_s=1):
     return found / len(counts)
 
 
-def against_oracle(line, model, seconds, moments=39, runs=30):
+def against_oracle(line, model, seconds, moments=26, runs=(80, 25)):
     """The % caught by the model and by the oracle, of passages that the oracle finds hard and easy.
 
     They come at moments spread over a day, after the monitor has run for a day.
@@ -130,11 +131,11 @@ def against_oracle(line, model, seconds, moments=39, runs=30):
     alarms(monitor, line.counts(DAY_S), line.interval_s)
     found = []
     for _ in range(moments):
-        alarms(monitor, line.counts(2220), line.interval_s)
+        alarms(monitor, line.counts(3600), line.interval_s)
         mean = line.means(1)[0]
         oracle = oracle_for(float(mean), window, 12 * line.interval_s / YEAR_S)
-        for size in (1, 1.25):
+        for size, number in zip((1, 1.25), runs, strict=True):
             extra = size * (oracle.limit - oracle.lot - mean * window) / seconds
-            counts = passage_counts(line, seconds, extra, runs)
+            counts = passage_counts(line, seconds, extra, number)
             found.append([caught(monitor.test, counts, line.interval_s), oracle.caught(counts)])
     return 100 * np.reshape(found, (moments, 2, 2)).mean(0)

@@ -16,11 +16,11 @@ from atline_shared.line import TURNS, leeway
 
 # These are judgements. docs/counts.md gives the detection that they lead to.
 # The passages, in seconds, that the sums are tuned to, and each one's share of the false alarms.
-WINDOWS_S = {1: 0.015, 3: 0.275, 5: 0.03, 10: 0.27, 25: 0.03, 60: 0.36}
+WINDOWS_S = {1: 0.01, 3: 0.28, 5: 0.025, 10: 0.28, 25: 0.025, 60: 0.36}
 CUMULATIVE_S = {200: 0.01, 800: 0.004, 4000: 0.003, 30_000: 0.003}
 LONGEST_WINDOW = 600  # intervals, each of which a board has to remember
 LEAST_CHANGE = 0.01  # No cumulative sum looks for less, as any tube drifts that much.
-FALL_SHARE = 0.05  # of the false alarms, when both are watched. A fall is seldom brief.
+FALL_SHARE = 0.02  # of the false alarms, when both are watched. A fall is seldom brief.
 LOWEST_RATIO, LOWEST_LIMIT = 0.05, 2.0
 SIMULATED_COUNTS, MOST_RUNS = 3_000_000, 100_000
 
