@@ -125,8 +125,9 @@ def _classifier(part: ClassifierPart) -> Demands:
 def _line(part: LinePart) -> Demands:
     yield part["band"][0] <= 1 <= part["band"][1], "the line's band must hold its mean rate"
     for sums, sign in ((part["rise"], 1), (part["fall"], -1)):
-        windows = [window for window, _, _ in sums]
-        rising = sorted(set(windows) - {0})
+        yield sums.shape[1] == 3 and np.all(sums[:, 1:] > 0), "a sum must have a ratio and a limit"
+        windows = sums[:, 0].tolist()
+        rising = sorted({int(window) for window in windows if window >= 1})
         ordered = rising and rising + [0] * windows.count(0) == windows
         yield ordered, "the sums must have ever longer windows, and then none"
         sided = all(sign * (ratio - 1) > 0 for _, ratio, _ in sums)

@@ -33,7 +33,7 @@ def spline_weights(position: int, length: int, splines: int) -> "tuple[int, list
     return first, [cube / 6 for cube in cubes]
 
 
-def positive(x: "Number") -> "Number":
+def _positive(x: "Number") -> "Number":
     return (x + abs(x)) / 2
 
 
@@ -67,10 +67,10 @@ class Tracker:
     ) -> None:
         # Half the Poisson deviance is near enough minus the log of the tail, even at low counts.
         # What is not yet known of the level widens it, as does a counter noisier than Poisson.
-        floored = positive(expected - 0.1 * usual) + 0.1 * usual
-        high = positive(counts - 0.5 - floored) + floored
+        floored = _positive(expected - 0.1 * usual) + 0.1 * usual
+        high = _positive(counts - 0.5 - floored) + floored
         deviance = 2 * (high * self._log(high / floored) - (high - floored))
-        self.burst = positive(deviance / max(variance / usual, 1)) ** 0.5
+        self.burst = _positive(deviance / max(variance / usual, 1)) ** 0.5
 
     def glimpse(self, counts: float) -> None:
         """Test part of an interval, which may hold a burst whatever the rest will bring."""
@@ -80,8 +80,8 @@ class Tracker:
         usual, expected, variance, shared = self._forecast()
         self._weigh(counts, usual, expected, variance)
         surprise = (counts - expected) / variance**0.5
-        self.rise = positive(self.rise + surprise - ALLOWANCE)
-        self.fall = positive(self.fall - surprise - ALLOWANCE)
+        self.rise = _positive(self.rise + surprise - ALLOWANCE)
+        self.fall = _positive(self.fall - surprise - ALLOWANCE)
         step = surprise / variance**0.5
         self._deviation = [x + step * share for x, share in zip(self._deviation, shared)]
         self.covariance = [

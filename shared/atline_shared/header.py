@@ -273,12 +273,9 @@ class Background(TypedDict):
     block: Natural
 
 
-Sum = tuple[Count, Positive, Positive]  # its window or 0, the ratio of rates it seeks, its limit
-
-
 class LinePart(Background):
-    rise: list[Sum]
-    fall: list[Sum]
+    rise: Matrix  # a row for each sum: its window or 0, the ratio of rates it seeks, and its limit
+    fall: Matrix
 
 
 class Passage(TypedDict):

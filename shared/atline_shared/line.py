@@ -5,20 +5,21 @@ evidence for a change, each tuned to a passage of another length. Every number s
 that 32-bit floats last for any time.
 """
 
+from array import array
 from math import cos, exp, log, pi, sin
 
-from atline_shared.counts import FALLEN, RISEN, CountModel, lasting, positive
+from atline_shared.counts import FALLEN, RISEN, CountModel, lasting
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from atline_shared.header import LinePart, Sum
-    from atline_shared.hints import Array, Number
+    from atline_shared.header import Header, LinePart
+    from atline_shared.hints import Array, Number, Ops
 
 DAY_S = 86_400
 # These are judgements.
-SWING_DRIFT = 0.02  # of its size in a day, by which a swing may change, or a clock move it
+SWING_DRIFT = 0.01  # of its size in a day, by which a swing may change, or a clock move it
 FINEST = 1e-5  # of the swing's variance. A block that claimed to be surer would upset 32 bits.
 TURNS, STRIDE = 13, 5  # Blocks take turns, in strides that soon spread them evenly.
 
@@ -89,6 +90,11 @@ class Baseline:
         self._forecast()
 
 
+def _packed(numbers: "list[float]") -> "array[float]":
+    """On a board, each float in a list is an object of its own, which is far larger."""
+    return array("d", numbers)
+
+
 def _dot(a: "Sequence[Number]", b: "Sequence[float]") -> "Number":
     return sum([x * y for x, y in zip(a, b)])
 
@@ -101,17 +107,18 @@ class Side:
     each as a share of its limit, add up to over 1.
     """
 
-    def __init__(self, part: "LinePart", sums: "Sequence[Sum]") -> None:
+    def __init__(self, part: "LinePart", sums: "Array") -> None:
         self._part = part
-        self.windows, self._ratios, self.limits = zip(*sums)
-        self.gains = [log(ratio) / part["dispersion"] for ratio in self._ratios]
+        windows, self._ratios, self.limits = (_packed(list(column)) for column in zip(*sums))
+        self.windows = [int(window) for window in windows]
+        self.gains = _packed([log(ratio) / part["dispersion"] for ratio in self._ratios])
         self.balances: list[Number] = []  # the counts that are no evidence either way
         self.memory = max(self.windows)
         self.lasted = 0  # intervals, of the latest change
         self._clear()
 
     def _clear(self) -> None:
-        self.recent: list[float] = []  # newest first
+        self.recent = _packed([])  # newest first
         self.sums, self.ages = [0.0] * len(self.gains), [0] * len(self.gains)
         self.following: int | None = None  # the sum that times a change while it goes on
         self._below_peak = 0.0
@@ -119,15 +126,16 @@ class Side:
     def aim(self, baseline: Baseline) -> None:
         part, self.balances = self._part, []
         low, high = part["band"]
+        doubt, moved = 2 * abs(baseline.variance), leeway(baseline.turn) * part["dispersion"]
         for window, ratio, limit in zip(self.windows, self._ratios, self.limits):
             # Doubt about the level adds to the noise, and a margin keeps false alarms as rare.
-            change = abs(ratio - 1)
-            margin = (change * change + 2 * limit * abs(baseline.variance)) ** 0.5 - change
-            level = baseline.level + (margin if ratio > 1 else -margin)
+            change = ratio - 1
+            level = baseline.level + change * ((1 + limit * doubt / change**2) ** 0.5 - 1)
             # No level that the log did not show is ever taken as usual, however slowly it came.
-            level = level - positive(level - high) + positive(low - level)
-            moved = leeway(baseline.turn) * part["dispersion"] / window if window else 0.0
-            self.balances.append(part["counts"] * level * (ratio - 1) / log(ratio) + moved)
+            # This holds it within the band, in a way that suits arrays too.
+            level = (low + high + abs(level - low) - abs(level - high)) / 2
+            balance = part["counts"] * level * change / log(ratio)
+            self.balances.append(balance + moved / window if window else balance)
 
     def _with(self, counts: float) -> "tuple[list[float], list[int], bool]":
         """The sums and their ages after one more count, and whether they raise the alarm."""
@@ -155,7 +163,7 @@ class Side:
         # A change that is only just found looks larger than it is, so a gentler sum times it.
         place = min(place + 1, len(sums) - 1)
         evidence, best = 0.0, (-1e30, 0)
-        for age, each in enumerate([counts] + self.recent):
+        for age, each in enumerate(_packed([counts]) + self.recent):
             evidence += self.gains[place] * (each - self.balances[place])
             best = max(best, (evidence, age + 1))
         return place, best[1]
@@ -175,9 +183,10 @@ class Side:
         if found:
             self.following, self.lasted = self._start(counts, self.sums, self.ages)
             self.ages[self.following] = self.lasted
-        self.recent.insert(0, counts)
-        if len(self.recent) > self.memory:
-            self.recent.pop()
+        self.remember([counts])
+
+    def remember(self, newest_first: "list[float]") -> None:
+        self.recent = (_packed(newest_first) + self.recent)[: self.memory]
 
     def _follow(self, place: int, counts: float) -> None:
         """A change lasts until its evidence peaks, and is over once that has fallen far."""
@@ -252,5 +261,13 @@ class LineTest:
 
 
 class LineModel(CountModel):
+    def __init__(self, header: "Header", digest: str, ops: "Ops") -> None:
+        super().__init__(header, digest, ops)
+        self._line = self.part["line"]
+
     def new_test(self) -> LineTest:
-        return LineTest(self.part["line"], self.interval_s, self.watch)
+        return LineTest(self._line, self.interval_s, self.watch)
+
+    def shed(self) -> None:
+        super().shed()
+        self.part = None  # type: ignore[assignment]

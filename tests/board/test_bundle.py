@@ -132,8 +132,9 @@ def test_samples_are_screened_with_the_buttons(tmp_path):
         assert "was stopped" in running.results(1)[0]["reasons"][0]
 
 
-def test_a_counter_gives_the_pis_verdicts_and_its_alarm_outlives_a_reset(tmp_path):
-    atline.learn_counts(log_of(counted(np.full((30, 60), 20.0)))).save(tmp_path / "m.atl")
+@pytest.mark.parametrize("shape", [(30, 60), (1, 1800)], ids=["named series", "line"])
+def test_a_counter_gives_the_pis_verdicts_and_its_alarm_outlives_a_reset(tmp_path, shape):
+    atline.learn_counts(log_of(counted(np.full(shape, 20.0)))).save(tmp_path / "m.atl")
     atline.write_table(
         log_of(counted(np.repeat([[20.0, 80, 20]], [10, 2, 500], 1), 3)).table, tmp_path / "log.csv"
     )

@@ -177,8 +177,8 @@ def test_micropython_gives_the_same_reasons(tmp_path):
     ("change", "cause"),
     [
         ({"counts": 21.0}, "self-test"),
-        ({"rise": [(3, 0.5, 9.0)]}, "ratio above 1"),
-        ({"fall": [(0, 0.5, 9.0), (3, 0.5, 9.0)]}, "longer windows"),
+        ({"rise": np.array([(3, 0.5, 9.0)])}, "ratio above 1"),
+        ({"fall": np.array([(0, 0.5, 9.0), (3, 0.5, 9.0)])}, "longer windows"),
         ({"band": (1.1, 1.2)}, "band"),
     ],
 )

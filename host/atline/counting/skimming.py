@@ -37,7 +37,7 @@ def _skip(test: LineTest, counts: Floats, seconds: float) -> bool:
             return False
         found.append((side, ends))
     for side, ends in found:
-        side.recent = (counts[::-1][: side.memory].tolist() + side.recent)[: side.memory]
+        side.remember(counts[::-1][: side.memory].tolist())
         for place, end in ends.items():
             side.sums[place], side.ages[place] = end
     test.tally(float(counts.sum()), seconds * len(counts), len(counts))

@@ -11,18 +11,20 @@ from scipy.optimize import brentq
 from scipy.special import ndtr
 
 from atline.preparation.parts import Floats
-from atline_shared.header import Sum, Watch
+from atline_shared.header import Watch
 from atline_shared.line import TURNS, leeway
 
 # These are judgements. docs/counts.md gives the detection that they lead to.
 # The passages, in seconds, that the sums are tuned to, and each one's share of the false alarms.
-WINDOWS_S = {1: 0.01, 3: 0.28, 5: 0.025, 10: 0.28, 25: 0.025, 60: 0.36}
+WINDOWS_S = {1: 0.01, 3: 0.255, 5: 0.025, 10: 0.28, 25: 0.025, 60: 0.385}
 CUMULATIVE_S = {200: 0.01, 800: 0.004, 4000: 0.003, 30_000: 0.003}
 LONGEST_WINDOW = 600  # intervals, each of which a board has to remember
 LEAST_CHANGE = 0.01  # No cumulative sum looks for less, as any tube drifts that much.
 FALL_SHARE = 0.02  # of the false alarms, when both are watched. A fall is seldom brief.
 LOWEST_RATIO, LOWEST_LIMIT = 0.05, 2.0
 SIMULATED_COUNTS, MOST_RUNS = 3_000_000, 100_000
+
+Sum = tuple[int, float, float]  # its window or 0, the ratio of rates that it seeks, and its limit
 
 
 def running_sums(steps: Floats, start: float | Floats) -> Floats:
@@ -96,8 +98,8 @@ def _shift(mean: float, sums: list[Sum], chance: float) -> float:
     return float(shifts[max(np.flatnonzero(chances > chance), default=chances.argmax()) + 1])
 
 
-def tune(mean: float, interval_s: float, chance: float, watch: Watch, rising: bool) -> list[Sum]:
-    """The sums on one side, for Poisson counts of this `mean`.
+def tune(mean: float, interval_s: float, chance: float, watch: Watch, rising: bool) -> Floats:
+    """A row for each sum on one side, for Poisson counts of this `mean`.
 
     `chance` is that of a false alarm at each count, on all the sides that are watched.
     """
@@ -120,4 +122,4 @@ def tune(mean: float, interval_s: float, chance: float, watch: Watch, rising: bo
     ]
     sums = [(window, ratio, limit + shift) for window, ratio, limit in moving]
     sums += [each for each in cumulative if abs(each[1] - 1) >= LEAST_CHANGE]
-    return [(window, ratio, max(limit, LOWEST_LIMIT)) for window, ratio, limit in sums]
+    return np.array([(window, ratio, max(limit, LOWEST_LIMIT)) for window, ratio, limit in sums])
