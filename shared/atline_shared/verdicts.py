@@ -23,6 +23,7 @@ _CODES: "dict[str, tuple[Code, ...]]" = {
     OUTLIER: (
         "beyond_range", "uncertain", "disturbed", "unlike_calibration", "unlike_class",
         "repack_outlier", "repacks_disagree", "too_wet", "moisture_scale", "undecided",
+        "below_zero",
     ),
 }  # fmt: skip
 

@@ -87,6 +87,9 @@ class Oracle:
             return None
         if thing == self.white[0]:  # The reading is then flat.
             return None
+        if thing == "white":  # The tile is far brighter than a sample that was taken for it.
+            self.doubted, self.refusal = True, (self.white[0], self.now)
+            return None
         recent = packs and self.now.true_ms - packs[0][3].true_ms <= 10 * MINUTE
         if recent and packs[0][0] == kind and name in ("", packs[0][1]):
             return self.raw_fat(thing) if packs[0][2] == thing else float("nan")
@@ -95,7 +98,7 @@ class Oracle:
 
     def measure(self, name, thing):
         raw = self.present("measure", name, thing)
-        if raw is not None and 5 <= raw <= 60 and round(self.adjusted(raw), 2) <= SPEC:
+        if raw is not None and 5 <= raw <= 60 and 0 <= round(self.adjusted(raw), 2) <= SPEC:
             self.last = (self.adjusted(raw), self.now)
 
     def check(self, thing):

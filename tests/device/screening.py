@@ -6,6 +6,7 @@ from scipy import stats
 from atline_device.core.driver import Count, Identity
 from atline_device.core.events import Command
 from atline_device.core.screening import Screening
+from atline_device.core.sequential import Sequential
 from atline_device.core.settings import Settings
 
 
@@ -52,3 +53,16 @@ def trials(background, net, share, samples, background_s=0, longest_s=None):
         verdicts.append(result.verdict)
         seconds.append(result.values.get("seconds", longest_s))
     return verdicts.count("pass") / samples, verdicts.count("fail") / samples, np.mean(seconds)
+
+
+def chance_to_pass_at_the_limit(background, net, longest_s):
+    """The exact chance of ever reaching the odds for a pass, when the background is exact."""
+    test = Sequential(Desk(background=background, limit_net=net, dead_time_us=0).screening.assay(0))
+    rate = background + net
+    step = stats.poisson.pmf(np.arange(int(rate + 10 * rate**0.5 + 10)), rate)
+    chances, least, passed = np.ones(1), 0, 0.0  # of each count from the least that goes on
+    for seconds in range(1, longest_s + 1):
+        chances = np.trim_zeros(np.convolve(chances, step).round(15), "b")
+        while test.under(least, seconds):
+            passed, chances, least = passed + chances[0], chances[1:], least + 1
+    return passed

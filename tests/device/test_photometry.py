@@ -159,6 +159,22 @@ def test_a_model_with_no_gate_measures_only_against_a_white_that_was_seen_twice(
     assert bench.do("measure").result.values["fat"] == pytest.approx(10.3, abs=0.01)
 
 
+def test_a_reading_far_brighter_than_a_confirmed_white_withdraws_it_if_there_is_no_gate():
+    model = atline.constants("fat: 9, 610=10, 680=10", ranges={"fat": (0, 50)}).model
+    bench, subject = first_white_of("s1", np.outer([0.1, 0.5], np.linspace(1, 1.3, 6)), model)
+    subject.present("s1")
+    bench.do("white")
+    subject.present("white")
+    assert [bench.do("measure").result.codes for _ in "12"] == [["like_white"], ["white_due"]]
+
+
+def test_a_first_white_asks_to_be_confirmed_and_a_slightly_brighter_one_disowns_it():
+    bench, subject = first_white_of("s1", np.outer([0.028, 0.5], np.linspace(1, 1.3, 6)), None)
+    assert "to confirm" in bench.events[-1].message
+    subject.present("white")
+    assert "distrust the results since" in bench.do("white").message
+
+
 @pytest.mark.parametrize(
     ("fault", "expected"),
     [("frozen", "frozen"), ("lamp", "lamp"), ("saturated", "saturated"), ("restart", "restarted")],

@@ -8,7 +8,9 @@ import pytest
 import atline
 from atline.calibration.fitting import calibrate
 from atline.calibration.recipe import CalibrationRecipe
+from atline_device.analyser.defining import check_sample
 from atline_device.config.source import Source
+from atline_device.control.requests import Request
 from atline_device.core.basis import vet
 from atline_device.core.events import CHECK_SET, Note
 from atline_device.core.options import declared
@@ -16,6 +18,7 @@ from atline_device.core.product import Product
 from atline_device.core.settings import Settings
 from atline_shared import AtlineError, judge, load_model
 from tests.device.rig import Bench, cycle_for, head
+from tests.host.test_committee import skewed
 from tests.support import micropython
 
 HOUR_MS = 3_600_000
@@ -58,6 +61,26 @@ def test_limits_apply_to_the_adjusted_value(model, reading):
 def typed(*equations, **ranges):
     ranges = {each.partition(":")[0]: (0, 100) for each in equations} | ranges
     return atline.constants([f"{each}, 1940=1" for each in equations], ranges=ranges).model
+
+
+def test_an_adjustment_cannot_pass_a_negative_amount():
+    model = typed("fat: 1")
+    verdicts = [
+        judge(
+            Product(Settings(), model, adjustment={"fat": {"slope": 1, "bias": bias}}).evaluate(
+                [0.0]
+            )
+        )
+        for bias in (-0.5, -1.5)
+    ]
+    assert [each.codes for each in verdicts] == [[], ["below_zero"]]
+
+
+def test_a_check_samples_limit_is_the_interval_at_its_own_value():
+    product = Product(Settings(), atline.calibrate(skewed(80, 0), "y").model)
+    requests = [Request({"command": "define", "values": {"y": value}}) for value in (5, 90)]
+    limits = [check_sample(request, product) for request in requests]
+    assert limits[1]["warning"]["y"] > 2 * limits[0]["warning"]["y"]
 
 
 def on_basis(model, basis, installed=("Wheat",), **more):

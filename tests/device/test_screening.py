@@ -13,7 +13,7 @@ from atline_device.core.sequential import Sequential
 from atline_shared import AtlineError
 from atline_sim.source import Source
 from tests.device.rig import Line, refusal, simulator, tell
-from tests.device.screening import Desk, fixed_seconds, trials
+from tests.device.screening import Desk, chance_to_pass_at_the_limit, fixed_seconds, trials
 from tests.device.test_counting import KINDS, counter
 
 HOUR_MS = 3_600_000
@@ -23,6 +23,11 @@ HOUR_MS = 3_600_000
 def test_a_sample_on_the_limit_seldom_passes_however_often_it_is_looked_at(background_s):
     passed, failed, _ = trials(0.5, 2, 1, 400, background_s, longest_s=150)
     assert max(passed, failed) <= 0.06
+
+
+@pytest.mark.parametrize(("background", "net"), [(0.3, 0.3), (0, 1), (20, 2)])
+def test_the_exact_chance_of_passing_on_the_limit_is_under_one_in_twenty(background, net):
+    assert 0.03 < chance_to_pass_at_the_limit(background, net, 1500) <= 0.05
 
 
 def test_a_sample_at_half_the_limit_is_decided_in_well_under_the_fixed_time():

@@ -1,5 +1,6 @@
 """`auto` as a committee: its scale, its interval, its repacks, and its use of the cores."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -82,6 +83,21 @@ def test_repacks_do_not_hide_a_wrong_laboratory_value(packs, method):
     assert [row["sample"] for row in part["validation"]["distrusted"]] == ["12", "30"]
     assert part["range"][1] < 10.3
     assert part["half_width"] < 0.3 or method == "pls"
+
+
+def test_one_odd_repack_is_not_put_down_to_the_laboratory():
+    clean, random = mixtures(50, 12, noise=0), np.random.default_rng(0)
+    readings = random.normal(np.repeat(clean.readings, 3, 0), 0.003)
+    values = np.repeat(random.normal(clean.reference("y").values, 0.1), 3)
+    readings[15] = readings[np.abs(values - values[15]).argmax()] + random.normal(0, 0.003, 12)
+    table = table_of(readings, sample=np.repeat(np.arange(50), 3), y=values)
+    assert "in 5, only some repacks are off" in str(atline.calibrate(table, "y"))
+
+
+def test_the_report_gives_the_interval_at_both_ends_of_a_roots_range(tmp_path):
+    atline.calibrate(skewed(80, 0), "y").write_report(tmp_path / "r.html")
+    low, high = re.search(r"within (\S+) to (\S+) of", (tmp_path / "r.html").read_text()).groups()
+    assert float(high) > 2 * float(low)
 
 
 @pytest.mark.parametrize("method", ["auto", "pls"])

@@ -47,7 +47,12 @@ def check_sample(request: Request, product: Product) -> CheckSample:
     }
     if names and not values:
         raise AtlineError("give what the check sample is known to hold, as --value NAME=X.")
-    return _with_limits(request, "check sample", values, lambda name: known[name].half_width)
+
+    def interval(name: str) -> float | None:
+        widening = known[name].equation.widening(values[name])
+        return None if known[name].half_width is None else float(known[name].half_width * widening)
+
+    return _with_limits(request, "check sample", values, interval)
 
 
 def check_source(request: Request) -> CheckSample:

@@ -5,9 +5,11 @@ from atline_device.control.replies import Moved, Preview, Rejudged
 from atline_device.core.photometry import Photometry
 from atline_device.core.product import Product
 from atline_device.journal import Reader
-from atline_shared import judge
+from atline_shared import Reason, judge
+from atline_shared.reasons import Code
 
 RECENT = 50  # A judgement: that many results span a shift, and take only milliseconds to score.
+OF_REPACKS: tuple[Code, ...] = ("repack_outlier", "repacks_disagree")
 
 
 def preview(now: Product, then: Product, analysis: Photometry, journal: Reader) -> Preview:
@@ -31,7 +33,9 @@ def preview(now: Product, then: Product, analysis: Photometry, journal: Reader) 
         ):
             setup = journal.setup(entry.setup)
             reading = [entry.reading[at] for at in now.model.match(setup.channels, setup.unit)]
-            was, would = (judge(each.evaluate(reading)).verdict for each in (now, then))
+            # The mean reading cannot show what was wrong with the repacks behind it.
+            kept = [Reason(code, "") for code in OF_REPACKS if code in line["codes"]]
+            was, would = (judge(each.evaluate(reading), kept).verdict for each in (now, then))
             rejudged.append(Rejudged(seq=entry.seq, sample=entry.sample, now=was, then=would))
     return {
         "check_now": analysis.check_state(now, clock.now_ms()),

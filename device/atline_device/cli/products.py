@@ -100,12 +100,13 @@ def product(config: Config, given: Namespace) -> None:
     _list("--bias", "the whole bias, which replaces any earlier bias and slope"),
     _list("--slope", "default 1"),
     argument("--dry-run", action="store_true", help="only show what it would change"),
-    argument("--reason", required=True, metavar="TEXT", help="for the journal"),
+    argument("--reason", metavar="TEXT", help="for the journal"),
     _PRODUCT,
 )
 def adjust(config: Config, given: Namespace) -> None:
     """Show slope × prediction + bias from now on."""
-    request = {"command": ADJUST, "product": given.product, "reason": given.reason}
+    request = {"command": ADJUST, "product": given.product}
+    request["reason"] = given.reason or "a dry run" * given.dry_run
     request |= {"bias": by_name(given.bias), "slope": by_name(given.slope), **_signed(config)}
     with reaching(config, measuring=False) as ask:
         found = ask(request | {"command": PREVIEW})["preview"]

@@ -1,6 +1,7 @@
 """A product as the device measures it: a model, its adjustment, and its moisture basis."""
 
 from atline_shared.constituent import Estimate
+from atline_shared.verdicts import Observation
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
     from atline_device.core.records import Adjustment
     from atline_device.core.settings import Settings
     from atline_shared import Evaluation
+    from atline_shared.hints import Checks
 
 
 class _Variant:
@@ -23,6 +25,20 @@ class _Variant:
 
     def __getattr__(self, name: str) -> "Any":
         return getattr(self._constituent, name)
+
+
+class _NotNegative(Observation):
+    """The range is tested before the adjustment, which may then take an amount below nothing."""
+
+    def __init__(self, estimate: Estimate) -> None:
+        self._estimate = estimate
+
+    def checks(self) -> "Checks":
+        found, known = self._estimate, self._estimate.constituent
+        if known.range and known.range[0] >= 0:
+            text = " is below zero, so the adjustment does not suit this sample"
+            possible = found.value >= -(known.half_width or 0)
+            yield possible, "below_zero", lambda: f"{found.name} {found.shown()}{text}"
 
 
 def variant(constituent: "Any", limited: bool, **facts: object) -> "Any":
@@ -65,6 +81,9 @@ class Product:
             estimate = estimates[name]
             estimate.value = line["slope"] * estimate.predicted + line["bias"]
             estimate.half_width = estimate.half_width and line["slope"] * estimate.half_width
+        if self.adjustment:
+            adjusted = [_NotNegative(estimates[name]) for name in sorted(self.adjustment)]
+            evaluation.observations = list(evaluation.observations) + adjusted
         if self.basis:
             evaluation.observations = list(evaluation.observations) + self.basis.convert(estimates)
         for each in () if limited else evaluation.observations:

@@ -112,10 +112,14 @@ class References:
             return Fault("too_dark", text, reading.sample, raw)
         ratios = [value / (full - zero) for value, full, zero in zip(light, white, dark)]
         brightness = sum(ratios) / len(ratios)
-        if brightness > LIKE_WHITE and not (self._confirmed() or self._allows(product, ratios)):
+        if self._confirmed():  # With no gate, nothing else would stop a reading far over white.
+            suspect = self.ungated and brightness > 1 + MOST_CHANGE
+        else:
+            suspect = brightness > LIKE_WHITE and not self._allows(product, ratios)
+        if suspect:
             text = "the sample is as bright as the white reference, or brighter. Either the tile "
             text += "is in place, or a sample was taken as white. If so, take the white again"
-            if brightness > 1 + MOST_CHANGE:
+            if brightness > 1 + MOST_UNREST:
                 message = "the white reference is withdrawn, as a sample is brighter"
                 events.append(self._doubt(WHITE, message, white, now_ms))
             return Fault("like_white", text, reading.sample, raw)
@@ -166,13 +170,15 @@ class References:
             return self._doubt(DARK, _NO_WHITE + _TOO_LIKE, dark, now_ms)
         change, taken = _change(white, before) if before else 0, "the white reference is taken"
         doubted = self._just_refused(WHITE, now_ms)
-        if change <= MOST_CHANGE or (doubted and _change(white, doubted) <= MOST_UNREST):
-            # A second white that is only somewhat like the first may be the sample of the two.
-            twice = bool(before) and (self._confirmed() or not MOST_UNREST < change <= MOST_CHANGE)
-            return self._keep(WHITE, taken, white, now_ms, twice)
-        if sum(white) > sum(before) and not self._confirmed():
+        again = doubted and _change(white, doubted) <= MOST_UNREST
+        if change > MOST_UNREST and sum(white) > sum(before) and not (self._confirmed() or again):
             why = f"It is {100 * change:.0f}% brighter than the last, which may have been a sample"
             return self._keep(WHITE, f"{taken}. {why}: distrust the results since", white, now_ms)
+        if change <= MOST_CHANGE or again:
+            # A second white that is only somewhat like the first may be the sample of the two.
+            twice = bool(before) and (self._confirmed() or not MOST_UNREST < change <= MOST_CHANGE)
+            advice = "" if twice or self.ungated else ". Take it once more, to confirm it"
+            return self._keep(WHITE, taken + advice, white, now_ms, twice)
         why = f"it differs from the last by {100 * change:.0f}%"
         advice = "If the clean white tile is in place, take it again to confirm"
         return self._doubt(WHITE, f"{_NO_WHITE}{why}. {advice}", white, now_ms)

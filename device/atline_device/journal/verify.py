@@ -242,8 +242,8 @@ def _rank(verdict: str | None) -> int:
 
 
 def _least_rank(again: Result) -> int:
-    """Release 0.1.0 passed what these two codes now stop, and its records are still true."""
-    newer = again.codes and set(again.codes) <= {"range_unknown", "undecided"}
+    """Release 0.1.0 passed what these codes now stop, and its records are still true."""
+    newer = again.codes and set(again.codes) <= {"range_unknown", "undecided", "below_zero"}
     return _rank(PASS if newer else again.verdict)
 
 

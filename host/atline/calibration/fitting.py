@@ -25,6 +25,7 @@ from atline.preparation.pretreat import Axis, Pretreatment
 from atline.preparation.training import RowSettings, Training, prepare
 from atline.support.parallel import one_blas_thread
 from atline.support.progress import Progress, silent
+from atline.support.wording import listing
 from atline_shared import AtlineError, Evaluation, judge
 from atline_shared.constituent import Constituent
 from atline_shared.errors import Option
@@ -156,9 +157,20 @@ def _linearity(found: Assessment) -> str:
     )
 
 
-def _notes(name: str, found: Assessment, recipe: CalibrationRecipe) -> list[str]:
+def _odd_repacks(found: Assessment, samples: list[str]) -> list[str]:
+    """A wrong laboratory value would put every repack of its sample off."""
+    replicates, distrusted = found.rows.replicates, found.distrusted
+    odd = list(compress(samples, distrusted & np.isin(replicates, replicates[~distrusted])))
+    words = "only some repacks are off, so check the spectra rather than the laboratory"
+    return [f"in {listing(dict.fromkeys(odd))}, {words}."] if odd else []
+
+
+def _notes(
+    name: str, found: Assessment, samples: list[str], recipe: CalibrationRecipe
+) -> list[str]:
     linearity = [_linearity(found)] if recipe.method == "cls" else []
     notes = [f"{name}: {note}" for note in found.fit.notes + linearity]
+    notes += [f"{name}: {note}" for note in _odd_repacks(found, samples)]
     if not found.predictive:
         notes.append(
             f"{name} cannot be predicted from these spectra. The error, {found.rmsecv_trusted:.3g},"
@@ -229,7 +241,7 @@ def calibrate(
         part["validation"] = _record(found, references[name], training.table.samples)
         part["validation"]["warned_share"] = _warned_share(part, found)
         header["constituents"].append(part)
-        about["notes"] += _notes(name, found, recipe)
+        about["notes"] += _notes(name, found, samples[name], recipe)
     about["classes"] = classes_in(training.table)
     products = record_challenge(header, others)
     return Calibration(export(header, training.readings), training, assessments, samples, products)

@@ -30,10 +30,12 @@ def _conclusion(constituent: Constituent, record: ConstituentRecord) -> Conclusi
         return Conclusion(f"Do not use this model for {name}. {verdict} {use}", good=False)
     low, high = constituent.range or (0, 0)
     caution = " It is provisional: add samples before relying on it." * record["provisional"]
+    widths = [(constituent.half_width or 0) * constituent.equation.widening(x) for x in (low, high)]
+    within = " to ".join(dict.fromkeys(map(text, widths)))  # On a root's scale, the two differ.
     return Conclusion(
         f"{use} From {text(low)} to {text(high)}{unit}, expect 19 in 20 results to be within "
-        f"{text(constituent.half_width or 0)} of the laboratory's.{caution} Confirm this on new "
-        "samples, with atline validate.",
+        f"{within} of the laboratory's.{caution} Confirm this on new samples, with "
+        "atline validate.",
         good=Fitness.of(record).quantitative,
     )
 

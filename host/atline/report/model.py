@@ -79,7 +79,7 @@ def _constituents(model: Model, described: list[Json]) -> Iterator[Block]:
 def _remarks(facts: Json) -> Iterator[Note]:
     name = facts["name"]
     if facts.get("without_value"):
-        cells = listing(f"{row['sample']} ({row['text']})" for row in facts["no_value"])
+        cells = listing(dict.fromkeys(f"{r['sample']} ({r['text']})" for r in facts["no_value"]))
         yield Note(
             f"{name}: {facts['without_value']} row(s) have no laboratory value, and were left out"
             + (f": {cells}." if cells else ".")
