@@ -29,7 +29,7 @@ def _plain(node: Any, spell: Spell) -> Any:
     return spelled(node, spell)
 
 
-@lru_cache(typed=True)  # Most cells of a long log repeat those of the row before.
+@lru_cache(4096, typed=True)  # Most cells of a long log repeat those of a recent row.
 def _csv_cell(cell: Cell) -> str:
     return spreadsheet_cell(cell) if isinstance(cell, str) else "" if cell is None else str(cell)
 
