@@ -52,6 +52,8 @@ def parse_number(text: str, decimal: str) -> float:
 
 def is_number(text: str) -> bool:
     """Whether a cell holds a number, whichever mark is the decimal one."""
+    if len(text) < 100 and text.isascii() and text.isdigit():  # A long log's times need no parsing.
+        return True
     try:
         return not math.isnan(parse_number(text, "."))
     except DoubtfulNumber:
