@@ -88,6 +88,14 @@ def test_a_log_comes_back_count_for_count(tmp_path, name, more):
     assert read_counts(tmp_path / "export.csv").counts.tolist() == counts
 
 
+def test_counts_of_another_length_in_an_export_are_named(tmp_path):
+    rows = [f"{at},20,1" for at in range(30)] + [f"{at},100,5" for at in range(34, 60, 5)]
+    (tmp_path / "log.csv").write_text("\n".join(["time,counts,seconds", *rows]))
+    said = read_counts(tmp_path / "log.csv").read_as
+    assert "30 counts of 1 s and 6 gap(s)" in said
+    assert read_counts(tmp_path / "log.csv", said.split()[-1].rstrip(".")).interval_s == 5
+
+
 def test_an_alarm_outlasts_a_restart(tmp_path):
     with simulator("--rate", 100, instrument="radpro") as sim:
 

@@ -76,6 +76,44 @@ def test_a_dead_tube_passes_nothing_and_an_overloaded_one_fails_only_that_sample
     ]
 
 
+def test_a_tube_that_dies_in_mid_count_does_not_pass_a_sample_that_is_over():
+    known = {"background": 0.4, "background_seconds": 600, "limit_net": 1}
+    bench = counter([2, 1, 2, 2, 1] * 2 + [0] * 99, trigger="command", **known)
+    assert bench.do("measure").result.codes == ["silent_tube"]
+
+
+def test_no_sample_passes_with_its_whole_interval_below_zero():
+    desk = Desk(background=5, background_seconds=600, limit_net=2, dead_time_us=0)
+    results = [desk.measure(4) for _ in range(60)]
+    passed = [each for each in results if each.verdict == "pass"]
+    assert all(each.values["net_rate"] + each.intervals["net_rate"] >= 0 for each in passed)
+    assert ["background_due"] in [each.codes for each in results]
+
+
+def test_a_changed_efficiency_holds_until_one_of_the_two_is_seen_again():
+    desk = Desk(background=0.3, limit_bq=1000, dead_time_us=0)
+    desk.do("standard", 100, bq=40_000, percent=10)
+    assert "has changed" in desk.do("standard", 100, bq=4000, percent=10).message
+    assert desk.measure(5).codes == ["efficiency_due"]
+    desk.do("standard", 100, bq=40_000, percent=10)
+    assert desk.measure(5).verdict == "fail"
+
+
+def test_grams_are_not_taken_for_kilograms():
+    desk = Desk(background=0.3, efficiency=0.01, limit_bq_kg=1000, mass_kg=0.5)
+    assert desk.measure(0.3, mass_kg=0.4).shown["mass"] == "0.400"
+    with pytest.raises(AtlineError, match="far over the usual"):
+        desk.measure(0.3, mass_kg=500)
+
+
+def test_a_lines_alarm_must_be_acknowledged_before_samples_pass():
+    desk = Desk(alarm_rate=5)
+    desk.screening.recall(Note("alarm", "", {"reason": "a passage"}), None)
+    assert desk.measure(0.3).codes == ["alarm_latched"]
+    desk.screening.acknowledge()
+    assert desk.measure(0.3).verdict == "pass"
+
+
 def test_the_forecast_is_near_the_time_that_is_taken():
     desk = Desk(background=0.3, background_seconds=3600, limit_net=0.5)
     for share in (0, 0.5):
@@ -114,7 +152,7 @@ def test_a_changed_background_holds_until_one_of_the_two_is_seen_again(second):
 def test_a_source_that_was_counted_as_background_hides_no_later_sample():
     desk = Desk(limit_net=1)
     desk.do("background", 6)
-    assert "far under the background" in desk.measure(2).reasons[0]
+    assert "far under the background" in desk.measure(0.4).reasons[0]
     assert desk.measure(6).codes == ["background_due"]
     desk.do("background", 0.3)
     desk.do("background", 0.3)

@@ -216,7 +216,7 @@ def test_samples_are_screened_from_the_background_to_a_verdict(browser, tmp_path
         shows(page, "Counting")
         shows(page, "Ready", "forecast")
         expect(page.locator("#reason")).to_contain_text("A clean sample of 0.5 kg takes about")
-        for rate, title in [(30, "Fail"), (0.5, "Pass")]:
+        for rate, title in [(2000, "Fail"), (0.5, "Pass")]:
             line.tell(f"present {rate}")
             scan(page, f"lot at {rate}")
             shows(page, title, "screened-" + title)

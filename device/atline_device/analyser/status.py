@@ -17,7 +17,7 @@ from atline_device.control.replies import (
 from atline_device.core import references, standards
 from atline_device.core.assay import DECIMALS, limit_in
 from atline_device.core.check_sample import CheckSamples
-from atline_device.core.counting import Counting
+from atline_device.core.counter import Counter
 from atline_device.core.cycle import Cycle
 from atline_device.core.driver import Identity
 from atline_device.core.events import BACKGROUND, CHECK, DARK, WHITE, Note
@@ -72,7 +72,7 @@ def of(
         "references_due": [],
         "repacks": None,
         "check": None,
-        "alarm": analysis.alarm if isinstance(analysis, Counting) else None,
+        "alarm": analysis.alarm if isinstance(analysis, Counter) else None,
         "counting": None,
         "forecast": None,
         "last": last.line if last else None,

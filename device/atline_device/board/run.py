@@ -123,8 +123,9 @@ class Board:
             self._outputs.show(None)
             self._stale_ms = None
         for name in pressed:
+            kind = SCREENING.get(name, name) if cycle.screens else name
             try:
-                cycle.submit(Command(SCREENING.get(name, name) if cycle.screens else name))
+                cycle.submit(Command(name if kind == STOP and not cycle.command else kind))
             except AtlineError as error:
                 print(json.dumps({"note": REFUSED, "message": str(error)}), file=sys.stderr)
 

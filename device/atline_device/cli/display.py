@@ -152,7 +152,10 @@ def status_lines(status: Status) -> list[str]:
     lines.append(sentence(": ".join(filter(None, [status["state"], obstacle]))))
     for kind, left_s in (status["references_left_s"] or {}).items():
         left = f"holds for {math.ceil(left_s / 60)} more minutes" if left_s else "is needed"
-        lines.append(f"The {kind} reference {left}.")
+        optional = status["counter"] and not (left_s or status["references_due"])
+        lines.append(
+            f"The {kind} reference {'is optional, and there is none' if optional else left}."
+        )
     if status["product"] and status["product"]["adjustment"]:
         lines.append(sentence("adjusted: " + adjustment_text(status["product"]["adjustment"])))
     if check := status["check"]:

@@ -23,7 +23,8 @@ NET = (
     ("detected", ""),
 )
 ACTIVITY = (("activity", "Bq"), ("specific_activity", "Bq/kg"))
-DECIMALS = {"": 0, "/s": 3, "Bq": 1, "Bq/kg": 1}
+MASS = (("mass", "kg"),)
+DECIMALS = {"": 0, "kg": 3, "/s": 3, "Bq": 1, "Bq/kg": 1}
 # Each option that sets a limit, and the value that it is for.
 LIMITS = (
     ("alarm_rate", "rate"),
@@ -31,7 +32,7 @@ LIMITS = (
     ("limit_bq", "activity"),
     ("limit_bq_kg", "specific_activity"),
 )
-_UNITS = dict(GROSS + NET + ACTIVITY)
+_UNITS = dict(GROSS + NET + ACTIVITY + MASS)
 
 
 def limit_in(settings: "Settings") -> "tuple[str, float]":
@@ -85,7 +86,7 @@ class Assay:
         self.floor = self.background_rate * self.dead_time.gain(self.background_rate)
         given = settings.efficiency and (settings.efficiency, settings.efficiency_percent / 100)
         self.efficiency: Any = given or known.get("efficiency")
-        self.mass_kg = known.get("mass_kg") or settings.mass_kg
+        self.mass_kg: Any = known.get("mass_kg") or settings.mass_kg
         self.limited, self.limit = limit_in(settings)
         self._limits = (0.0, (0.0, 0.0))  # The last counting time, and its limits.
 
@@ -127,7 +128,7 @@ class Assay:
         for name in [name for name, _ in ACTIVITY if name in per]:
             width = sqrt(net.half_width**2 + (net.value * self.efficiency[1]) ** 2)
             values.append(Value(name, net.value / per[name], width / per[name]))
-        return values
+        return values + [Value("mass", self.mass_kg)] if "specific_activity" in per else values
 
     def _detection(self, counts: float, seconds: float) -> "list[Value]":
         background = self.background_rate

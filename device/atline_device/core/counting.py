@@ -82,9 +82,7 @@ class Counting(Counter):
                 self._monitor_used = not self._monitor.completed
                 if self._monitor.completed:
                     events.append(Note(MONITOR_RESET, "the monitor starts afresh: a series ended"))
-        if self.alarm:
-            text = "an alarm awaits acknowledgement: " + self.alarm
-            findings.append(Reason("alarm_latched", text))
+        findings += self._latched()
         evaluation = Evaluation(observations)
         evaluation.ruled = bool(self._monitor or self._assay.limited or self.alarm)
         result = judge(evaluation, findings)

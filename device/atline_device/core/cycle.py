@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     Happening = Identity | Note | Measurement
 
 BUSY = "the analyser is busy. Try again in a moment."
+COUNTING = "a count is under way. Wait for it, or stop it."
 RETRY_MS = 1000  # An analyser that cannot measure says so this often, which floods no journal.
 
 _IDENTIFY = Command("identify")
@@ -117,7 +118,7 @@ class Cycle:
             self._events.append(note)
             return
         if not self.ready():
-            raise AtlineError(BUSY)
+            raise AtlineError(COUNTING if self.screens and self.command else BUSY)
         self.analysis.admit(command)
         self.command = command
 

@@ -16,7 +16,7 @@ from atline_device.core.events import (
 )
 from atline_device.core.poisson import FAR_BELOW, half_width, surprise
 from atline_device.core.sequential import Sequential
-from atline_device.core.standards import HOW, Standards
+from atline_device.core.standards import HOW, MOST_DOUBT, Standards
 from atline_device.core.tube import Tube
 from atline_shared import AtlineError, Evaluation, Reason, judge
 
@@ -32,6 +32,10 @@ if TYPE_CHECKING:
 
     Events = list[Note | Measurement]
 
+MOST_MISSED = 3  # Pulses that did not come. A live tube is that silent one time in 20.
+# A higher background may have been counted beside a source, so silence is not held against it.
+MOST_BACKGROUND = 0.5
+MOST_MASS_RATIO = 10  # to the usual mass. More is a slip in the unit, or another filling.
 STANDARD_COUNTS = 10_000  # They give an efficiency to 2%.
 CHECK_PRECISION = 0.5  # A check's interval, over its warning limit. Luck then passes it at 4 SDs.
 
@@ -61,7 +65,7 @@ class Screening(Counter):
 
     def recall(self, note: Note, at_ms: "int | None") -> None:
         super().recall(note, at_ms)
-        if note.kind in (BACKGROUND, STANDARD) or note.kind + note.subject == REFUSED + BACKGROUND:
+        if (note.subject if note.kind == REFUSED else note.kind) in (BACKGROUND, STANDARD):
             self.standards.recall(note, at_ms)
         elif note.kind in CHECKING:
             # They are imported only when wanted, to spare a board.
@@ -81,8 +85,11 @@ class Screening(Counter):
                 raise AtlineError("no check source is set. Use `atline-device check-sample set`.")
             command.sample = source["sample"]
         elif kind == MEASURE:
-            if settings.limit_bq_kg and not (settings.mass_kg or given.get("mass_kg")):
+            mass_kg, usual_kg = given.get("mass_kg") or settings.mass_kg, settings.mass_kg
+            if settings.limit_bq_kg and not mass_kg:
                 raise AtlineError("the limit is in Bq/kg, so give the sample's --mass-kg.")
+            if mass_kg and usual_kg and mass_kg > MOST_MASS_RATIO * usual_kg:
+                raise AtlineError(f"{mass_kg:g} kg is far over the usual {usual_kg:g}. Give kg.")
         elif kind not in (BACKGROUND, STANDARD):
             raise AtlineError("a counter's references are its background and a standard.")
         elif (settings.background if kind == BACKGROUND else settings.efficiency) is not None:
@@ -109,8 +116,8 @@ class Screening(Counter):
             if obstacle:
                 return obstacle
         if wanted[0] in dict(ACTIVITY) and not assay.efficiency:
-            return Reason("efficiency_due", "the efficiency is not known. Present a standard")
-        return self.checks.obstacle(self.checked) if self.checks and kind == MEASURE else None
+            return self.standards.no_efficiency()
+        return self.checks.obstacle(self.checked) if self.checks and kind != CHECK else None
 
     def longest_s(self, kind: str) -> float:
         settings = self._settings
@@ -125,7 +132,7 @@ class Screening(Counter):
             known = self.standards.known(now_ms)
             if "mass_kg" in command.given:
                 known["mass_kg"] = command.given["mass_kg"]
-            fault = self._hear(event, known) or self.obstacle(now_ms, command.kind)
+            fault = self._hear(event, known, MOST_BACKGROUND) or self.obstacle(now_ms, command.kind)
         last = command.stopped or self.seconds >= self.longest_s(command.kind)
         if fault:
             events = self._broken(command, fault, now_ms)
@@ -147,29 +154,36 @@ class Screening(Counter):
             made.result = judge(Evaluation([Decision(above=fault.text)]))
         return [self._stamped(made, command, now_ms)]
 
+    def _sure(self) -> bool:
+        """A dead tube would pass anything, so a pass waits for pulses, and for recent ones."""
+        test, counts, seconds = Sequential(self._assay), self.counts, self.seconds
+        alive = counts and self._tube.missed < MOST_MISSED
+        return bool(alive and test.under(counts, seconds)) or test.over(counts, seconds)
+
     def _screen(self, command: "Command", last: bool, now_ms: int) -> "Events":
         assay, counts, seconds = self._assay, self.counts, self.seconds
-        sure = False
-        if assay.limited:
-            test = Sequential(assay)
-            # A dead tube would pass anything, so a pass waits for a pulse.
-            sure = bool(counts) and (test.under(counts, seconds) or test.over(counts, seconds))
-            if not (sure or last):
-                return []
+        sure = bool(assay.limited) and self._sure()
+        last = last or not assay.limited
+        if not (sure or last):
+            return []
         values = assay.values(counts, seconds)
+        if assay.background:
+            # Nothing gives less than the background. Counting on tells chance from a wrong one.
+            negative = bool(assay.limited) and values[3].value + values[3].half_width < 0
+            far = surprise(counts / seconds, seconds, *assay.background) < FAR_BELOW
+            if far or negative:
+                return self._below_background(command, now_ms) if far or last else []
         evaluation = Evaluation(values)
-        evaluation.ruled = bool(assay.limited)
+        evaluation.ruled = bool(assay.limited or self.alarm)
         if assay.limited:
             why = "the count was stopped" if command.stopped else "the longest time is up"
             decision = assay.decision(values, why, sure)
             if decision.undecided and not last:
                 return []
             evaluation.observations = values + [decision]
-        if assay.background and surprise(counts / seconds, seconds, *assay.background) < FAR_BELOW:
-            return self._below_background(command, now_ms)
         standing = self.checks.findings(self.checked, now_ms) if self.checks else []
-        raw = self._raw(counts, seconds)
-        made = Measurement(judge(evaluation, standing), None, command.sample, (), raw)
+        result = judge(evaluation, standing + self._latched())
+        made = Measurement(result, None, command.sample, (), self._raw(counts, seconds))
         return [self._stamped(made, command, now_ms)]
 
     def _below_background(self, command: "Command", now_ms: int) -> "Events":
@@ -187,6 +201,9 @@ class Screening(Counter):
             return self._check(command, last, now_ms)
         if command.kind == STANDARD and (last or counts >= STANDARD_COUNTS):
             net = self._assay.values(counts, seconds)[3]
+            if counts >= STANDARD_COUNTS and not net.half_width < MOST_DOUBT * net.value:
+                why = "it is so strong that the dead time matters. Give --dead-time-us"
+                return self._broken(command, Reason("saturated", why), now_ms)
             return [self.standards.take_standard(net, given["bq"], given["percent"], now_ms)]
         if last and not counts:
             return self._broken(command, Reason("silent_tube", "there was no pulse"), now_ms)

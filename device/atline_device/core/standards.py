@@ -1,6 +1,6 @@
 """A counter's measured background and efficiency, which hold only for that counter."""
 
-from math import sqrt
+from math import log, sqrt
 
 from atline_device.core.events import BACKGROUND, REFUSED, STANDARD, Note
 from atline_device.core.poisson import K_BOTH, surprise
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from atline_device.core.settings import Settings
 
 HOW = "Take every sample and source away"
-MOST_SURPRISE = 3.3  # SDs between two backgrounds, which chance gives one time in a thousand.
+MOST_SURPRISE = 3.3  # SDs from the last one, which chance gives one time in a thousand.
 MOST_DOUBT = 0.2  # A standard's net rate must be known to this share, at 95%. A judgement.
 _DOUBTED = REFUSED + BACKGROUND
 
@@ -35,9 +35,11 @@ class Standards:
         detail = self._kept[kind][0] if kind in self._kept else None
         return detail[key] if detail and detail["setup"] == self._instrument else None
 
-    def _keep(self, kind: str, message: str, values: "list[float]", now_ms: int) -> Note:
+    def _keep(
+        self, kind: str, message: str, values: "list[float]", now_ms: int, doubted: bool = False
+    ) -> Note:
         detail = {"values": values, "setup": list(self._instrument), "why": message}
-        note = Note(kind, message, detail, BACKGROUND if kind == REFUSED else "")
+        note = Note(REFUSED, message, detail, kind) if doubted else Note(kind, message, detail)
         self.recall(note, now_ms)
         return note
 
@@ -49,7 +51,12 @@ class Standards:
     def known(self, now_ms: int) -> "dict[str, Any]":
         """What holds now, for an `Assay`."""
         known = {"background": self._get(BACKGROUND)} if self.left_ms(now_ms) else {}
-        return dict(known, efficiency=self._get(STANDARD)) if self._get(STANDARD) else known
+        sound = self._get(STANDARD) and not self._get(REFUSED + STANDARD)
+        return dict(known, efficiency=self._get(STANDARD)) if sound else known
+
+    def no_efficiency(self) -> Reason:
+        why = self._get(REFUSED + STANDARD, "why") or "the efficiency is not known"
+        return Reason("efficiency_due", why + ". Present a standard")
 
     def obstacle(self, now_ms: int, needed: bool) -> "Reason | None":
         """A doubted background may mean a soiled tube, so it matters even to a gross limit."""
@@ -59,7 +66,7 @@ class Standards:
         return Reason("background_due", f"{why}. {HOW}") if why else None
 
     def doubt(self, why: str, rate: float, seconds: float, now_ms: int) -> Note:
-        return self._keep(REFUSED, why, [rate, seconds], now_ms)
+        return self._keep(BACKGROUND, why, [rate, seconds], now_ms, True)
 
     def take_background(self, rate: float, seconds: float, now_ms: int) -> Note:
         """One that differs from the last stops screening, until one of the two is seen again."""
@@ -84,5 +91,14 @@ class Standards:
             return Note(REFUSED, f"the standard was not taken: {why}")
         efficiency = net.value / bq
         doubt = sqrt((net.half_width / net.value) ** 2 + (percent / 100) ** 2)
+        last, doubted = self._get(STANDARD), self._get(REFUSED + STANDARD)
+        gaps = [
+            K_BOTH * abs(log(efficiency / other)) / sqrt(doubt**2 + its_doubt**2)
+            for other, its_doubt in [each for each in (last, doubted) if each]
+        ]
+        if last and min(gaps) > MOST_SURPRISE:
+            why = f"the efficiency has changed from {last[0]:.4g} to {efficiency:.4g}"
+            advice = "Check the activity that you gave, and count it again to confirm"
+            return self._keep(STANDARD, f"{why}. {advice}", [efficiency, doubt], now_ms, True)
         message = f"the efficiency is {efficiency:.4g} counts a decay, +/- {100 * doubt:.1f}%"
         return self._keep(STANDARD, f"{message}, from {bq:g} Bq", [efficiency, doubt], now_ms)

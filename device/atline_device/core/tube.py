@@ -38,6 +38,7 @@ class Tube:
 
     def __init__(self) -> None:
         self._silent_s, self._dead, self._fallen = 0.0, False, False
+        self.missed = 0.0  # The pulses that should have come since the last one.
         self._counts, self._seconds = 0.0, 0.0  # Recent ones, with the older weighted down.
 
     def fault(self, count: "Count", dead_time: DeadTime, background: float) -> "Reason | None":
@@ -47,8 +48,8 @@ class Tube:
             self._silent_s += count.seconds
             # Were the rate steady, each recent pulse could as well have come during the silence.
             recent = self._counts and self._counts * log(1 + self._silent_s / self._seconds)
-            expected = max(recent, self._silent_s * (background or LEAST_BACKGROUND))
-            self._dead = expected >= SILENT_COUNTS
+            self.missed = max(recent, self._silent_s * (background or LEAST_BACKGROUND))
+            self._dead = self.missed >= SILENT_COUNTS
         if self._dead:
             text = f"no pulse for {self._silent_s:g} s: check the tube and its high voltage"
             return Reason("silent_tube", text)
@@ -65,4 +66,4 @@ class Tube:
         self._fallen = bool(before and surprise(rate, count.seconds, *before) < FAR_BELOW)
         self._counts = kept * self._counts + count.counts
         self._seconds = kept * (self._seconds + self._silent_s) + count.seconds
-        self._silent_s, self._dead = 0.0, False
+        self._silent_s, self._dead, self.missed = 0.0, False, 0.0

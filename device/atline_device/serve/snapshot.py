@@ -15,7 +15,7 @@ from atline_shared.verdicts import FAULT, OUTLIER
 HEALTH = ("normal", "failure", "check function", "off specification", "maintenance required")
 NORMAL, FAILURE, CHECK_FUNCTION, OFF_SPEC, MAINTENANCE = HEALTH
 _COUNTER = ["rate", "counts", "seconds", "net_rate", "decision_threshold", "detection_limit"]
-_COUNTER += ["detected", "activity", "specific_activity"]
+_COUNTER += ["detected", "activity", "specific_activity", "mass"]
 SILENT = "the analyser is not answering"
 
 

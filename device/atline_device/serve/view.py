@@ -8,7 +8,7 @@ from atline_device.serve.snapshot import Snapshot
 from atline_shared.classifier import PROBABILITY
 from atline_shared.verdicts import OUTLIER
 
-_SHORTER = {"specific_activity": "activity", "decision_threshold": "threshold"}
+_SHORTER = {"specific_activity": "per kg", "decision_threshold": "threshold"}
 
 
 def of(snapshot: Snapshot) -> dict[str, object]:

@@ -68,7 +68,7 @@ def predict(model: ModelSource, table: TableSource | CountLog) -> Predictions:
             judged, runs = judge_log(model, log)
         verdicts = np.array([result.verdict for result in judged], str)
         values = {"counts": np.where(verdicts == FAULT, np.nan, log.counts)}
-        read_as = log.read_as if log.remarks else ""
+        read_as = log.read_as if log.remarks or len(log.other_lengths) else ""
         return Predictions(
             model, verdicts, values, judged, lambda: count_rows(judged, runs, log), read_as
         )

@@ -40,10 +40,28 @@ class CountLog:
     @property
     def read_as(self) -> str:
         """One line that says how the log was read."""
-        gaps = int(np.isnan(self.counts).sum())
+        gaps = int(np.sum(~self._usable))
         size = f"Read {len(self.counts) - gaps:,} counts of {self.interval_s:g} s"
         size += f" and {gaps:,} gap(s)" if gaps else ""
-        return f"{size}: {'; '.join(self.remarks)}." if self.remarks else f"{size}."
+        remarks, others = list(self.remarks), self.other_lengths
+        if len(others):
+            remedy = f"take them alone by choosing the rows where seconds={np.median(others):g}"
+            remarks.append(f"{len(others):,} of those are counts of another length, so {remedy}")
+        return f"{size}: {'; '.join(remarks)}." if remarks else f"{size}."
+
+    @cached_property
+    def _usable(self) -> NDArray[np.bool]:
+        usable = np.isfinite(self.counts)
+        if self._durations is not None:
+            usable &= np.abs(self._durations / self.interval_s - 1) < DURATION_ERROR
+        return usable
+
+    @property
+    def other_lengths(self) -> NDArray[np.float64]:
+        """The seconds of each count that is left out because it lasted another time."""
+        if self._durations is None:
+            return np.empty(0)
+        return self._durations[np.isfinite(self.counts + self._durations) & ~self._usable]
 
     @property
     def counts(self) -> NDArray[np.float64]:
@@ -92,12 +110,10 @@ class CountLog:
     def stretches(self, name: str) -> list[NDArray[np.intp]]:
         """A series' rows, split wherever counts are missing. A gap is never a count of zero."""
         rows = self.series[name]
-        good = np.isfinite(self.counts[rows])
+        good = self._usable[rows]
         steps = np.diff(self.times[rows]) / self.interval_s
         # A logger's clock may stamp one row early, and so the next one late.
         lateness = steps + np.minimum(np.append(0, steps[:-1] - 1), 0)
         broken = (lateness > GAP) | (steps < 0)
-        if self._durations is not None:
-            good &= np.abs(self._durations[rows] / self.interval_s - 1) < DURATION_ERROR
         edges = [0, *(np.flatnonzero(broken | ~good[1:] | ~good[:-1]) + 1).tolist(), len(rows)]
         return [rows[start:end] for start, end in pairwise(edges) if good[start]]
