@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tests.benchmarks.timing import Figure
 
-LONG = ["calibrate", "journal", "large_commands", "stream"]
+LONG = ["calibrate", "classify", "journal", "large_commands", "stream"]
 
 
 def main():

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 import skfda
 from chemotools.scatter import MultiplicativeScatterCorrection, StandardNormalVariate
+from joblib import parallel_config
 from scipy.signal import savgol_filter
 from skfda.ml.regression import FPLSRegression
 from skfda.representation.basis import BSplineBasis
@@ -84,9 +85,10 @@ def compare():
     yield best_three()
     X, y = mixtures(60, 700)
     for rows in (rows_of(table_of(X, y=y), "y"), rows_of(tecator("cal", "val"), "fat")):
-        mine, theirs = best_times(
-            partial(assess, rows, CalibrationRecipe()), partial(expert_search, rows), rounds=1
-        )
+        with parallel_config(n_jobs=1):  # The time that other processes take would not be counted.
+            mine, theirs = best_times(
+                partial(assess, rows, CalibrationRecipe()), partial(expert_search, rows), rounds=1
+            )
         shape = "×".join(map(str, rows.readings.shape))
         yield Comparison(
             f"auto with its validation, {shape}", mine, "GridSearchCV of expert PLS", theirs

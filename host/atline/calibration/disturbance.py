@@ -32,15 +32,16 @@ STEP = 1e-5  # of a fault, which is small enough to give a slope
 
 # A head, and the gain that gives it a unit.
 Gauge = tuple[Length, float]
+Gain = Floats | float  # of each value in a view, to bring them all to the readings' unit
 
 
 class Variation:
     """The axes along which some spectra varied, each known as far as it exceeds a noise."""
 
-    def __init__(self, rows: Rows, source: View, noise_sd: float) -> None:
+    def __init__(self, rows: Rows, source: View, noise_sd: float, gain: Gain) -> None:
         readings = see(source, rows.readings)
-        self.centre, self.replicates = readings.mean(0), rows.replicates
-        self.deviations = readings - self.centre
+        self.centre, self.replicates, self._gain = readings.mean(0), rows.replicates, gain
+        self.deviations = (readings - self.centre) * gain
         self.view = view("centre", source, centre=self.centre)
         self.ridge = noise_sd**2
         axes, squares = principal_axes(self.deviations, MOST_AXES, 1e-14)
@@ -55,7 +56,9 @@ class Variation:
         return left / self.ridge
 
     def length(self, op: str, axes: Floats) -> Length:
-        return {"kind": "length", "view": view(op, self.view, axes=compact(axes)), "floor": 0.0}
+        """The gain goes into a projection's axes, which spares the scorer a step."""
+        scores = view(op, self.view, axes=compact(axes * self._gain))
+        return {"kind": "length", "view": scores, "floor": 0.0}
 
 
 def _noise(seen: Variation, amplification: float) -> Gauge:
@@ -64,13 +67,13 @@ def _noise(seen: Variation, amplification: float) -> Gauge:
     return seen.length("remove", seen.axes), amplification / np.sqrt(max(float(degrees), 0.5))
 
 
-def _beside_its_snv(source: View, rows: Rows) -> View:
+def _beside_its_snv(source: View, rows: Rows) -> tuple[View, Gain]:
     """Filters leave few directions for a fault to show in, and their SNV adds to those."""
     channels = rows.axis.channels
     if not rows.axis.discrete or len(channels) < 3 or isinstance(channels[0], str):
-        return source
-    contrast = np.full(len(channels), see(source, rows.readings).std(1).mean())
-    return view("join", source, view("scale", view("snv", source), gain=contrast))
+        return source, 1.0
+    contrast = see(source, rows.readings).std(1).mean()
+    return view("join", source, view("snv", source)), np.repeat([1, contrast], len(channels))
 
 
 def _changes(rows: Rows) -> Iterator[Floats]:
@@ -135,10 +138,11 @@ def _conditions(seen: Variation) -> Gauge:
 class _Trials:
     """The variation of all rows in a view, and that of each fold beside its held-out readings."""
 
-    def __init__(self, rows: Rows, source: View, noise_sd: float) -> None:
-        self.whole = Variation(rows, source, noise_sd)
+    def __init__(self, rows: Rows, source: View, noise_sd: float, gain: Gain = 1.0) -> None:
+        self.whole = Variation(rows, source, noise_sd, gain)
         self.folds = [
-            (Variation(train, source, noise_sd), rows.readings[out]) for train, out in rows.splits()
+            (Variation(train, source, noise_sd, gain), rows.readings[out])
+            for train, out in rows.splits()
         ]
 
     def check(
@@ -168,11 +172,11 @@ def disturbance_checks(found: Assessment, repairs: Pretreatment) -> Disturbances
         )
     }
     if not found.fit.dissent:  # Drift makes a committee's members disagree, which its spread shows.
-        wider = _beside_its_snv(source, rows)
-        trials = plain if wider is source else _Trials(rows, wider, harmful_sd)
-        faults = _faults(found.fit, rows, wider)
+        wider, gain = _beside_its_snv(source, rows)
+        trials = plain if wider is source else _Trials(rows, wider, harmful_sd, gain)
+        directions, effects = _faults(found.fit, rows, wider)
         checks["drift"] = trials.check(
-            lambda seen: _drift(seen, *faults, EXPECTED_DRIFT * rmsecv),
+            lambda seen: _drift(seen, directions * gain, effects, EXPECTED_DRIFT * rmsecv),
             lambda sizes: _drift_limit(sizes, rmsecv, rows),
         )
     # Repeats that differ by no more than harmless noise show no condition of measurement.
