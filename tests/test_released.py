@@ -18,8 +18,13 @@ import pytest
 
 import atline
 from atline_device import control, journal
+from atline_device.core.product import Product
+from atline_device.core.settings import Settings
+from atline_device.journal import verify
+from atline_shared import judge
 from atline_shared.constituent import Estimate
 from atline_shared.loading import read_model
+from atline_shared.verdicts import VERDICTS
 from tests.board.rig import board
 from tests.device.rig import device, started
 from tests.support import FIXTURES, run
@@ -132,6 +137,15 @@ def test_passes_that_were_given_with_no_range_still_verify(monkeypatch):
         measured = parsed(device(*line.split(), "--data", "old").stdout)
     assert "pass" in [result["verdict"] for result in measured]
     assert device("verify", "--data", "old").returncode == 0
+
+
+def test_a_fail_that_is_now_also_below_zero_still_verifies():
+    limits = {"ranges": {"fat": (0, 9)}, "spec": {"fat": (0.5, 5)}}
+    model = atline.constants("fat: 1, 1940=1", **limits).model
+    product = Product(Settings(), model, adjustment={"fat": {"slope": 1, "bias": -3}})
+    again = judge(product.evaluate([0.0]))
+    assert again.codes == ["below_zero", "out_of_spec"]
+    assert verify._least_rank(again) == VERDICTS.index("fail")
 
 
 @pytest.mark.parametrize("data", JOURNALS)

@@ -88,9 +88,9 @@ def test_a_source_decays():
 
 
 @pytest.mark.parametrize(("background", "quiet_s"), [(None, 159), (0.5, 31)])
-def test_a_silent_tube_is_a_fault(background, quiet_s):
+def test_a_tube_that_is_dead_from_the_start_never_passes(background, quiet_s):
     bench = counter([0] * (quiet_s + 2), background=background, alarm_rate=6)
-    assert verdicts(bench, quiet_s + 3) == ["pass"] * quiet_s + ["fault", "fault", "pass"]
+    assert verdicts(bench, quiet_s + 3) == ["outlier"] * quiet_s + ["fault", "fault", "pass"]
 
 
 def test_a_tube_that_dies_is_noticed():

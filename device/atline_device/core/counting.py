@@ -83,8 +83,11 @@ class Counting(Counter):
                 if self._monitor.completed:
                     events.append(Note(MONITOR_RESET, "the monitor starts afresh: a series ended"))
         findings += self._latched()
+        ruled = bool(self._monitor or self._assay.limited or self.alarm)
+        if ruled and not self._tube.heard:
+            findings.append(Reason("undecided", "no pulse has yet shown that the tube works"))
         evaluation = Evaluation(observations)
-        evaluation.ruled = bool(self._monitor or self._assay.limited or self.alarm)
+        evaluation.ruled = ruled
         result = judge(evaluation, findings)
         failures = [reason for reason in result.findings if reason.verdict == FAIL]
         if not failures:

@@ -41,6 +41,11 @@ class Tube:
         self.missed = 0.0  # The pulses that should have come since the last one.
         self._counts, self._seconds = 0.0, 0.0  # Recent ones, with the older weighted down.
 
+    @property
+    def heard(self) -> bool:
+        """Whether it has given a pulse, without which it may have been dead from the start."""
+        return self._counts > 0
+
     def fault(self, count: "Count", dead_time: DeadTime, background: float) -> "Reason | None":
         if count.counts:
             self._hear(count)

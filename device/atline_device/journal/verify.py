@@ -243,8 +243,9 @@ def _rank(verdict: str | None) -> int:
 
 def _least_rank(again: Result) -> int:
     """Release 0.1.0 passed what these codes now stop, and its records are still true."""
-    newer = again.codes and set(again.codes) <= {"range_unknown", "undecided", "below_zero"}
-    return _rank(PASS if newer else again.verdict)
+    newer = ("range_unknown", "undecided", "below_zero")
+    older = [reason.verdict for reason in again.findings if reason.code not in newer]
+    return _rank(again.verdict and [*older, PASS][0])  # The worst finding comes first.
 
 
 def _same(stored: dict[str, Any], again: dict[str, Any]) -> bool:
